@@ -1,0 +1,1 @@
+"""The command: settings, file reading, pages and the local stack."""

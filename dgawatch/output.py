@@ -1,0 +1,28 @@
+"""How commands print: results on standard output, everything else on standard error."""
+
+import sys
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Annotated
+
+import msgspec
+import typer
+
+
+class Format(StrEnum):
+    text = "text"
+    jsonl = "jsonl"
+
+
+FormatOption = Annotated[
+    Format, typer.Option("--format", help="text for people, or one JSON object a line.")
+]
+
+
+def print_jsonl(objects: Iterable[object]) -> None:
+    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(objects))
+    sys.stdout.buffer.flush()
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

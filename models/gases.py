@@ -1,0 +1,57 @@
+"""The gases, the fault classes and the three diagnostic ratios."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+GASES = ("h2", "ch4", "c2h6", "c2h4", "c2h2", "co", "co2", "o2", "n2")
+H2, CH4, C2H6, C2H4, C2H2, CO, CO2, O2, N2 = range(len(GASES))
+FAULT_GASES = GASES[:CO]
+JUDGED_GASES = GASES[:O2]
+FORMULAS = tuple(gas.upper() for gas in GASES)
+MAX_PPM = 1_000_000.0
+
+FAULTS = ("PD", "D1", "D2", "T1", "T2", "T3")
+NO_FAULT = -1
+FAULT_MEANINGS = {
+    "PD": "partial discharge",
+    "D1": "sparking",
+    "D2": "arcing",
+    "T1": "overheating below 300 °C",
+    "T2": "overheating at 300 to 700 °C",
+    "T3": "overheating above 700 °C",
+}
+
+RATIOS = ("c2h2_c2h4", "ch4_h2", "c2h4_c2h6")
+DETECTION_LIMITS_PPM = (5.0, 1.0, 1.0, 1.0, 0.5)
+
+
+def gas_ratio(
+    gases_ppm: NDArray[np.float64],
+    top: int,
+    bottom: int,
+    detection_limits_ppm: ArrayLike = DETECTION_LIMITS_PPM,
+) -> NDArray[np.float64]:
+    """Return one ratio for rows of gases: NaN if either is missing or neither is detected.
+
+    An undetected gas counts as its detection limit, so x/0 is large and never 0. The exceptions
+    keep an absent gas from suggesting a fault: undetected acetylene counts as 0, and so does
+    undetected ethylene over ethane.
+    """
+    limits = np.asarray(detection_limits_ppm)
+    above, below = gases_ppm[:, top], gases_ppm[:, bottom]
+    top_absent, bottom_absent = above < limits[..., top], below < limits[..., bottom]
+    ratio = np.maximum(above, limits[..., top]) / np.maximum(below, limits[..., bottom])
+    ratio[top_absent & bottom_absent] = np.nan
+    if top == C2H2 or (top, bottom) == (C2H4, C2H6):
+        ratio[top_absent & ~np.isnan(below)] = 0.0
+    elif bottom == C2H2:
+        ratio[bottom_absent & ~np.isnan(above)] = np.inf
+    return ratio
+
+
+def three_ratios(
+    gases_ppm: NDArray[np.float64], detection_limits_ppm: ArrayLike = DETECTION_LIMITS_PPM
+) -> NDArray[np.float64]:
+    """Return C2H2/C2H4, CH4/H2 and C2H4/C2H6, shape (rows, 3)."""
+    pairs = ((C2H2, C2H4), (CH4, H2), (C2H4, C2H6))
+    return np.column_stack([gas_ratio(gases_ppm, *pair, detection_limits_ppm) for pair in pairs])

@@ -1,0 +1,64 @@
+"""What the engine says about readings: assessments and alerts."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+AlertKind = Literal["level", "gassing", "acetylene", "monitor"]
+AlertState = Literal["firing", "resolved"]
+
+
+class Status(IntEnum):
+    """Ordered by how much attention a transformer needs."""
+
+    normal = 0
+    caution = 1
+    unknown = 2
+    warning = 3
+    alarm = 4
+
+
+class Quality(IntEnum):
+    """Whether a reading could be trusted, and if not, why."""
+
+    good = 0
+    duplicate = 1
+    late = 2
+    missing = 3
+    dropout = 4
+    collapse = 5
+    frozen = 6
+    suspect = 7
+    """A jump that the next readings have yet to confirm."""
+
+
+@dataclass(frozen=True, slots=True)
+class Assessments:
+    """One row for each row of the readings."""
+
+    status: NDArray[np.uint8]
+    """The transformer's `Status` once this row is taken into account."""
+    quality: NDArray[np.uint8]
+    fault: NDArray[np.int8]
+    """Index into `FAULTS`, or `NO_FAULT`."""
+    probabilities: NDArray[np.float32]
+    """Shape (rows, 6), in the order of `FAULTS`. NaN where no fault is named."""
+    weekly_rates: NDArray[np.float32]
+    """Shape (rows, 7): the 7-day rate of each of `JUDGED_GASES` in ppm/day. NaN if unknown."""
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """An alert raised, escalated or resolved by one row. A row gives at most one of each kind."""
+
+    row: int
+    transformer: str
+    time_us: int
+    kind: AlertKind
+    state: AlertState
+    status: Status
+    fault: str | None
+    reasons: tuple[str, ...]

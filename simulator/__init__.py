@@ -1,0 +1,1 @@
+"""A synthetic fleet, and replay of recorded readings."""

@@ -1,0 +1,1 @@
+"""The services that move readings between Kafka, Redis and PostgreSQL."""
