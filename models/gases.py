@@ -25,6 +25,14 @@ RATIOS = ("c2h2_c2h4", "ch4_h2", "c2h4_c2h6")
 DETECTION_LIMITS_PPM = (5.0, 1.0, 1.0, 1.0, 0.5)
 
 
+def drop_float_error(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Put values that belong on a boundary back on it: 0.3 / 3 is 0.1, not 0.09999999999999999.
+
+    Twelve decimals is far finer than any measurement, so nothing else crosses a boundary.
+    """
+    return values.round(12)
+
+
 def gas_ratio(
     gases_ppm: NDArray[np.float64],
     top: int,
@@ -46,7 +54,7 @@ def gas_ratio(
         ratio[top_absent & ~np.isnan(below)] = 0.0
     elif bottom == C2H2:
         ratio[bottom_absent & ~np.isnan(above)] = np.inf
-    return ratio
+    return drop_float_error(ratio)
 
 
 def three_ratios(
@@ -55,3 +63,10 @@ def three_ratios(
     """Return C2H2/C2H4, CH4/H2 and C2H4/C2H6, shape (rows, 3)."""
     pairs = ((C2H2, C2H4), (CH4, H2), (C2H4, C2H6))
     return np.column_stack([gas_ratio(gases_ppm, *pair, detection_limits_ppm) for pair in pairs])
+
+
+def ratio_codes(ratios: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the DL/T 722 digit, 0, 1 or 2, of each of the three ratios. NaN passes through."""
+    digits_by_band = np.array([(0, 1, 0), (1, 0, 0), (1, 2, 1), (2, 2, 2)])
+    codes = digits_by_band[np.digitize(ratios, (0.1, 1, 3)), (0, 1, 2)]
+    return np.where(np.isnan(ratios), np.nan, codes)
