@@ -12,17 +12,15 @@ CREATE TABLE readings (
     transformer_id integer NOT NULL,
     model_version integer NOT NULL,
     time timestamptz NOT NULL,
-    -- Order of arrival, which rebuilding a state must follow.
-    kafka_offset bigint NOT NULL,
+    -- Rebuilding a state must follow the order of arrival.
+    arrival bigint GENERATED ALWAYS AS IDENTITY,
     h2 float8, ch4 float8, c2h6 float8, c2h4 float8, c2h2 float8,
     co float8, co2 float8, o2 float8, n2 float8,
-    position integer NOT NULL,
     c2h2_c2h4 real, ch4_h2 real, c2h4_c2h6 real,
     -- Over 7 days, in ppm/day.
     h2_rate real, ch4_rate real, c2h6_rate real, c2h4_rate real, c2h2_rate real,
     co_rate real, co2_rate real,
     p_pd real, p_d1 real, p_d2 real, p_t1 real, p_t2 real, p_t3 real,
-    backfill boolean NOT NULL,
     source text COLLATE "C" NOT NULL,
     status text NOT NULL,
     quality text NOT NULL,
@@ -45,7 +43,8 @@ CREATE TABLE alerts (
     state text NOT NULL,
     status text NOT NULL,
     fault text,
-    reasons text[] NOT NULL
+    reasons text[] NOT NULL,
+    pages boolean NOT NULL
 );
 CREATE INDEX ON alerts (namespace, transformer, time);
 

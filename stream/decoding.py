@@ -1,0 +1,195 @@
+"""Turn messages from the readings topic into columns, setting aside what cannot be accepted."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain
+from operator import attrgetter
+from typing import Any, Protocol
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from models.gases import GASES, MAX_PPM
+from models.readings import MAX_NAME_LENGTH, SECOND_US, Readings, Source, to_datetime, to_time_us
+from stream.messages import (
+    MAX_MESSAGE_BYTES,
+    MAX_REMARK_LENGTH,
+    Reading,
+    RejectMessage,
+    UnitKey,
+    stable_id,
+)
+
+CLOCK_TOLERANCE_US = 600 * SECOND_US
+EARLIEST_US = to_time_us(datetime(1900, 1, 1, tzinfo=UTC))
+MAX_KEPT_BYTES = 2**20
+VALID_NAME = re.compile(rf"(?!\s*$)[^\x00-\x1f\x7f-\x9f]{{1,{MAX_NAME_LENGTH}}}")
+NAME_RULE = f"must have 1 to {MAX_NAME_LENGTH} characters and no control characters"
+FIELDS = frozenset(Reading.__struct_fields__)
+SOURCE_CODES = {source.name: source.value for source in Source}
+UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+_decode_message = msgspec.json.Decoder(Reading | list[Reading]).decode
+
+
+class Record(Protocol):
+    """A Kafka record. Its timestamp is the broker's, in milliseconds."""
+
+    offset: int
+    timestamp: int
+    value: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Accepted readings. `units[i]` is the key of `readings.transformers[i]`."""
+
+    readings: Readings
+    units: list[UnitKey]
+    messages: list[Reading]
+
+
+def decode(records: Sequence[Record], partition: int) -> tuple[Batch, list[RejectMessage]]:
+    """Return the acceptable readings in their order, and a reject for everything else."""
+    if batch := _decode_clean(records):
+        return batch, []
+    accepted, rejects = [], []
+    for record in records:
+        for position, item in enumerate(_decode_carefully(record)):
+            if isinstance(item, Reading):
+                accepted.append(item)
+            else:
+                reason, payload = item
+                origin = (partition, record.offset, record.timestamp, position)
+                rejects.append(reject(stable_id(*origin), record.timestamp, reason, payload))
+    return to_batch(accepted), rejects
+
+
+def reject(identity: str, received_ms: int, reason: str, payload: bytes) -> RejectMessage:
+    return RejectMessage(
+        id=identity,
+        received=to_datetime(received_ms * 1000),
+        reason=reason[:1000].replace("\0", "�"),  # It may quote the payload.
+        payload=payload[:MAX_KEPT_BYTES],
+    )
+
+
+def to_batch(messages: list[Reading]) -> Batch:
+    rows = len(messages)
+    namespaces = list(map(attrgetter("namespace"), messages))
+    names = list(map(attrgetter("transformer"), messages))
+    if len(set(namespaces)) == 1:  # Saves making a key for every row.
+        distinct, unit = _factorise(names)
+        units = [(namespaces[0], name) for name in distinct]
+    else:
+        units, unit = _factorise(list(zip(namespaces, names, strict=True)))
+    seconds = np.fromiter(map(datetime.timestamp, map(attrgetter("time"), messages)), "f8", rows)
+    gases = np.fromiter(chain.from_iterable(map(attrgetter(*GASES), messages)), "f8")
+    sources = np.frombuffer(bytearray([SOURCE_CODES[m.source] for m in messages]), np.uint8)
+    events = np.flatnonzero(sources >= Source.acknowledge).tolist()
+    gases = gases.reshape(rows, len(GASES))
+    gases[events] = np.nan
+    readings = Readings(
+        transformers=[name for _, name in units],
+        unit=unit,
+        time_us=np.rint(seconds * SECOND_US).astype(np.int64),
+        gases=gases,
+        source=sources,
+        remarks={row: messages[row].remark for row in events},
+    )
+    return Batch(readings, units, messages)
+
+
+def _factorise(values: list[Any]) -> tuple[list[Any], NDArray[np.int32]]:
+    index = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    return list(index), np.fromiter(map(index.__getitem__, values), np.int32, len(values))
+
+
+def _decode_clean(records: Sequence[Record]) -> Batch | None:
+    """Decode the usual batch, in which nothing is wrong, without looking at each reading."""
+    values = [record.value or b"" for record in records]
+    if max(map(len, values)) > MAX_MESSAGE_BYTES:
+        return None
+    try:
+        messages = list(map(_decode_message, values))
+    except UNDECODABLE:
+        return None
+    if list in set(map(type, messages)):
+        messages = [m for item in messages for m in (item if type(item) is list else (item,))]
+    batch = to_batch(messages)
+    times = batch.readings.time_us
+    latest_us = records[0].timestamp * 1000 + CLOCK_TOLERANCE_US
+    clean = (
+        not batch.readings.remarks
+        and ((times >= EARLIEST_US) & (times <= latest_us)).all()
+        and all(map(VALID_NAME.fullmatch, set(chain.from_iterable(batch.units))))
+    )
+    return batch if clean else None
+
+
+def _decode_carefully(record: Record) -> list[Reading | tuple[str, bytes]]:
+    """Return each reading of one message, or the reason against it with its bytes."""
+    value = record.value or b""
+    if len(value) > MAX_MESSAGE_BYTES:
+        reason = f"The message has {len(value)} bytes; the limit is {MAX_MESSAGE_BYTES}. Split it."
+        return [(reason, value)]
+    try:
+        decoded = _decode_message(value)
+    except UNDECODABLE:
+        return [_decode_one(part, record.timestamp) for part in _split_array(value)]
+    return [
+        (reason, msgspec.json.encode(reading))
+        if (reason := refusal(reading, record.timestamp))
+        else reading
+        for reading in (decoded if isinstance(decoded, list) else [decoded])
+    ]
+
+
+def _split_array(value: bytes) -> list[bytes]:
+    # Python's json module writes NaN and Infinity, which are not JSON. As quoted text they
+    # condemn only their own reading, and not the array around it.
+    value_as_json = re.sub(rb"(:\s*)(NaN|-?Infinity)(?=\s*[,}])", rb'\1"\2"', value)
+    try:
+        return list(map(bytes, msgspec.json.decode(value_as_json, type=list[msgspec.Raw])))
+    except UNDECODABLE:
+        return [value]
+
+
+def _decode_one(payload: bytes, received_ms: int) -> Reading | tuple[str, bytes]:
+    try:
+        fields = msgspec.json.decode(payload, type=dict[str, Any])
+        # Extra fields such as moisture are ignored. A misspelt gas must not pass as unmeasured.
+        meant = {k: v for k, v in fields.items() if k.lower().removesuffix("_ppm") in FIELDS}
+        reading = msgspec.convert(meant, Reading)
+    except UNDECODABLE as error:
+        return (
+            f"Not a valid reading: {error}. Send JSON with lower-case names, a time with a zone, "
+            f"and gases from 0 to {MAX_PPM:.0f} ppm, or null for a gas that was not measured.",
+            payload,
+        )
+    return (reason, payload) if (reason := refusal(reading, received_ms)) else reading
+
+
+def refusal(reading: Reading, received_ms: int) -> str | None:
+    """Return why a well-formed reading cannot be accepted, if it cannot."""
+    for field in ("transformer", "namespace"):
+        if not VALID_NAME.fullmatch(getattr(reading, field)):
+            return f"The {field} name {NAME_RULE}."
+    time_us = to_time_us(reading.time)
+    if time_us > received_ms * 1000 + CLOCK_TOLERANCE_US:
+        return f"The time {reading.time} is in the future. Check the monitor's clock and zone."
+    if time_us < EARLIEST_US:
+        return f"The time {reading.time} is before 1900. Check the monitor's clock."
+    if SOURCE_CODES[reading.source] >= Source.acknowledge and not (
+        reading.remark.strip()
+        and len(reading.remark) <= MAX_REMARK_LENGTH
+        and "\0" not in reading.remark
+    ):
+        return (
+            f"An operator event needs a remark of 1 to {MAX_REMARK_LENGTH} characters that says "
+            "who recorded it and why."
+        )
+    return None

@@ -1,0 +1,132 @@
+"""The Kafka topics: their names, creation, lag and trimming."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
+
+from kafka import KafkaAdminClient, TopicPartition
+from kafka.admin import OffsetSpec
+from kafka.errors import TopicAlreadyExistsError
+from kafka.partitioner import murmur2
+
+from models.errors import DgawatchError
+from stream.kafka_clients import explained_kafka_errors, kafka_python_config
+from stream.settings import Settings
+
+READINGS = "dgawatch.readings"
+ASSESSMENTS = "dgawatch.assessments"
+ALERTS = "dgawatch.alerts"
+REJECTS = "dgawatch.rejects"
+TOPICS = (READINGS, ASSESSMENTS, ALERTS, REJECTS)
+
+WORKERS = "dgawatch-worker"
+ARCHIVERS = "dgawatch-archiver"
+NOTIFIERS = "dgawatch-notifier"
+SUBSCRIPTIONS = {
+    WORKERS: (READINGS,),
+    ARCHIVERS: (ASSESSMENTS, ALERTS, REJECTS),
+    NOTIFIERS: (ALERTS,),
+}
+
+MAX_RESULT_BYTES = 8 * 2**20
+TOPIC_CONFIG = {
+    # Only `trim_topics` deletes, because only it knows what has been archived.
+    "retention.ms": "-1",
+    "retention.bytes": "-1",
+    "segment.bytes": str(128 * 2**20),
+    "segment.ms": str(24 * 3600 * 1000),
+    # The broker's clock decides what is future-dated, so a redelivery gets the same verdict.
+    "message.timestamp.type": "LogAppendTime",
+}
+
+
+@lru_cache(maxsize=2**17)
+def home_partition(transformer: str, partitions: int) -> int:
+    """Return the partition that Kafka's standard partitioner gives this key."""
+    return (murmur2(transformer.encode()) & 0x7FFFFFFF) % partitions
+
+
+@contextmanager
+def admin_client(settings: Settings) -> Iterator[KafkaAdminClient]:
+    with (
+        explained_kafka_errors(settings),
+        closing(
+            KafkaAdminClient(**kafka_python_config(settings), request_timeout_ms=5000)
+        ) as admin,
+    ):
+        yield admin
+
+
+def ensure_topics(settings: Settings) -> None:
+    """Create the topics that are missing, and refuse a changed number of partitions."""
+    with admin_client(settings) as admin:
+        for topic in set(TOPICS) - set(admin.list_topics()):
+            size = {} if topic == READINGS else {"max.message.bytes": str(MAX_RESULT_BYTES)}
+            layout = {
+                "num_partitions": settings.partitions,
+                "replication_factor": settings.replicas,
+                "configs": TOPIC_CONFIG | size,
+            }
+            with suppress(TopicAlreadyExistsError):  # Services start together.
+                admin.create_topics({topic: layout})
+        admin.wait_for_topics(list(TOPICS))
+        for topic in admin.describe_topics(list(TOPICS)):
+            if (found := len(topic["partitions"])) != settings.partitions:
+                raise DgawatchError(
+                    f"The topic {topic['name']} has {found} partitions, but the partitions setting "
+                    f"is {settings.partitions}. Set it to {found}: another number would move "
+                    "transformers away from their states."
+                )
+
+
+def _offsets_at(
+    admin: KafkaAdminClient, settings: Settings, moment: OffsetSpec | int
+) -> dict[TopicPartition, int]:
+    wanted = {TopicPartition(t, p): moment for t in TOPICS for p in range(settings.partitions)}
+    return {tp: found.offset for tp, found in admin.list_partition_offsets(wanted).items()}
+
+
+def committed_offsets(admin: KafkaAdminClient) -> dict[str, dict[TopicPartition, int]]:
+    """Return the next offset that each group will read, where it has committed one."""
+    groups = admin.list_group_offsets(list(SUBSCRIPTIONS))
+    return {
+        group: {tp: found.offset for tp, found in groups.get(group, {}).items()}
+        for group in SUBSCRIPTIONS
+    }
+
+
+def end_offsets(settings: Settings) -> dict[TopicPartition, int]:
+    """Return how many messages each partition has ever accepted."""
+    with admin_client(settings) as admin:
+        return _offsets_at(admin, settings, OffsetSpec.LATEST)
+
+
+def consumer_lag(settings: Settings) -> dict[str, dict[TopicPartition, int]]:
+    """Return how many messages each group has yet to finish, by partition."""
+    with admin_client(settings) as admin:
+        committed = committed_offsets(admin)
+        starts = _offsets_at(admin, settings, OffsetSpec.EARLIEST)
+        ends = _offsets_at(admin, settings, OffsetSpec.LATEST)
+    return {
+        group: {
+            tp: max(0, end - committed[group].get(tp, starts[tp]))
+            for tp, end in ends.items()
+            if tp.topic in topics
+        }
+        for group, topics in SUBSCRIPTIONS.items()
+    }
+
+
+def trim_topics(settings: Settings) -> None:
+    """Delete old messages, but only those that every group reading them has finished."""
+    cutoff_ms = int((time.time() - settings.keep_archived_hours * 3600) * 1000)
+    with admin_client(settings) as admin:
+        committed = committed_offsets(admin)
+        # A deployment with Grafana runs no notifier, and must not wait for one.
+        readers = [group for group in SUBSCRIPTIONS if group != NOTIFIERS or committed[group]]
+        keep_from = {}
+        for tp, first_recent in _offsets_at(admin, settings, cutoff_ms).items():
+            marks = [committed[g].get(tp, 0) for g in readers if tp.topic in SUBSCRIPTIONS[g]]
+            keep_from[tp] = min(marks if first_recent < 0 else [*marks, first_recent])
+        admin.delete_records(keep_from)
