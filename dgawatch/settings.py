@@ -1,8 +1,10 @@
 """Load settings from the TOML file and the environment."""
 
+import json
 import os
 import tomllib
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import platformdirs
@@ -14,30 +16,65 @@ PREFIX = "DGAWATCH_"
 FILE_VARIABLE = "DGAWATCH_CONFIG"
 DEFAULT_FILE = Path("dgawatch.toml")
 
+CONNECTION_FILE = "connection.json"
+"""In the data folder: where `up` tells the other commands how to reach its servers."""
+SERVER_ADDRESSES = ("kafka_servers", "redis_url", "postgres_url", "prometheus_url")
+
 
 def load_settings() -> Settings:
-    """Return the defaults, overridden by the settings file, overridden by `DGAWATCH_*`."""
-    path = Path(os.environ.get(FILE_VARIABLE) or DEFAULT_FILE)
+    """Return the user's settings, with the addresses of `up`'s servers where they give none."""
+    values = configured_values()
+    settings = _convert(values)
+    try:
+        connection = json.loads((data_dir(settings) / CONNECTION_FILE).read_text())["settings"]
+    except OSError:  # No `up` of this user's has run here.
+        return settings
+    return _convert(connection | values)
+
+
+def configured_values() -> dict[str, Any]:
+    """Return what the settings file says, overridden by `DGAWATCH_*`."""
+    path = _settings_file()
     values = {}
     try:
-        if path != DEFAULT_FILE or path.exists():
+        if path != DEFAULT_FILE or os.access(path, os.F_OK):
             values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        for name in Settings.__struct_fields__:
-            if value := os.environ.get(PREFIX + name.upper()):
-                values[name] = value
-        return msgspec.convert(values, Settings, strict=False, dec_hook=lambda _, text: Path(text))
     except (OSError, ValueError) as error:
-        raise DgawatchError(
-            f"Bad settings in {path} or the {PREFIX}* variables: {error}. "
-            "docs/reference.md lists every setting."
-        ) from None
+        raise _bad_settings(error) from None
+    for name, value in values.items():
+        if name.endswith(("_file", "_dir")) and isinstance(value, str):
+            values[name] = str(path.parent / Path(value).expanduser())
+    for name in Settings.__struct_fields__:
+        if value := os.environ.get(PREFIX + name.upper()):
+            values[name] = value
+    return values
 
 
-def as_environment(settings: Settings) -> dict[str, str]:
-    """Return the variables that give a child process these settings."""
+def child_environment(settings: Settings) -> dict[str, str]:
+    """Return our environment, changed so that a child process has these settings and no others."""
+    inherited = {name: text for name, text in os.environ.items() if not name.startswith(PREFIX)}
     values = msgspec.structs.asdict(settings)
-    return {PREFIX + name.upper(): str(value or "") for name, value in values.items()}
+    given = {PREFIX + name.upper(): str(v) for name, v in values.items() if v is not None}
+    return inherited | given | {FILE_VARIABLE: os.devnull}
 
 
 def data_dir(settings: Settings) -> Path:
     return settings.data_dir or platformdirs.user_data_path("dgawatch")
+
+
+def _settings_file() -> Path:
+    return Path(os.environ.get(FILE_VARIABLE) or DEFAULT_FILE)
+
+
+def _convert(values: dict[str, Any]) -> Settings:
+    try:
+        return msgspec.convert(values, Settings, strict=False, dec_hook=lambda _, text: Path(text))
+    except msgspec.ValidationError as error:
+        raise _bad_settings(error) from None
+
+
+def _bad_settings(error: Exception) -> DgawatchError:
+    return DgawatchError(
+        f"Bad settings in {_settings_file()} or the {PREFIX}* variables: {error}. "
+        "docs/reference.md lists every setting."
+    )

@@ -31,6 +31,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     postgres_url: str = "postgresql://dgawatch@127.0.0.1:15432/dgawatch"
     prometheus_url: str = "http://127.0.0.1:19090"
 
+    kafka_port: Port = 19092
+    redis_port: Port = 16379
+    postgres_port: Port = 15432
+    prometheus_port: Port = 19090
+    """Where `up` starts its own servers. The addresses above then follow by themselves."""
+
     serve_host: str = "127.0.0.1"
     serve_port: Port = 18080
     notify_url: str = ""

@@ -1,0 +1,1 @@
+"""The local stack: real servers and our services as child processes, with no Docker or root."""

@@ -1,0 +1,245 @@
+"""How Kafka, Redis, PostgreSQL and Prometheus are configured and started.
+
+Each function prepares `folder/NAME` and returns its server, not yet started.
+"""
+
+import base64
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import sys
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import psycopg
+import redis
+import yaml
+
+from dgawatch.stack.child import Child
+from dgawatch.stack.ports import LOOPBACK, answers, free_port
+from dgawatch.stack.programs import java, kafka_jars, server_program
+from models.errors import DgawatchError
+from stream.settings import Settings
+
+BROKER_PROPERTIES = {
+    "node.id": "1",
+    "process.roles": "broker,controller",
+    "controller.listener.names": "CONTROLLER",
+    "auto.create.topics.enable": "false",
+    "offsets.topic.replication.factor": "1",
+    "offsets.topic.num.partitions": "1",
+    # A stack that was off for a long time must not forget how far it had read.
+    "offsets.retention.minutes": "5256000",
+    "transaction.state.log.replication.factor": "1",
+    "transaction.state.log.min.isr": "1",
+    "group.initial.rebalance.delay.ms": "0",
+    "group.min.session.timeout.ms": "1000",
+    "log.cleaner.dedupe.buffer.size": "8388608",
+    # A lone broker has nobody to hand its partitions to.
+    "controlled.shutdown.enable": "false",
+}
+# The quick compiler alone halves the start-up work, and the broker mostly moves bytes.
+JVM_OPTIONS = [
+    "-Xmx1g",
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",
+    "-XX:-UsePerfData",
+    "-XX:+ExitOnOutOfMemoryError",
+    "-Djava.net.preferIPv4Stack=true",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+    "-Dorg.slf4j.simpleLogger.showDateTime=true",
+    "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd'T'HH:mm:ssZ",
+]
+
+
+def kafka_server(folder: Path, settings: Settings, extra_properties: Mapping[str, str]) -> Child:
+    """`extra_properties` may name `{broker}` and `{controller}`, the two listening addresses."""
+    addresses = {"broker": settings.kafka_servers, "controller": f"{LOOPBACK}:{free_port()}"}
+    properties = {
+        **BROKER_PROPERTIES,
+        "listeners": "PLAINTEXT://{broker},CONTROLLER://{controller}",
+        "controller.quorum.voters": "1@{controller}",
+        "log.dirs": ".",
+        **extra_properties,
+    }
+    lines = "".join(f"{name}={value}\n" for name, value in properties.items())
+    config = write_private(folder / "kafka.properties", lines.format_map(addresses))
+    jvm = [java(), *JVM_OPTIONS, "-cp", kafka_jars() / "*"]
+    data = folder / "kafka"
+    if not data.exists():
+        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", config]
+        with _new_folder(data) as new:
+            _prepare("Kafka", [*jvm, *tool], cwd=new)
+    return _server(
+        data,
+        [*jvm, "kafka.Kafka", config],
+        lambda: answers(settings.kafka_port),
+        popen_options={"cwd": data},
+    )
+
+
+def redis_server(folder: Path, settings: Settings) -> Child:
+    data = folder / "redis"
+    data.mkdir(exist_ok=True)
+    config = write_private(
+        folder / "redis.conf",
+        f"bind {LOOPBACK}\n"
+        f"port {settings.redis_port}\n"
+        f"requirepass {urlsplit(settings.redis_url).password}\n"
+        # Workers commit Kafka offsets as soon as Redis answers, so its answer must mean "stored".
+        "appendonly yes\nappendfsync always\n"
+        'maxmemory-policy noeviction\nsave ""\n',
+    )
+
+    def is_ready() -> bool:
+        try:
+            with redis.Redis.from_url(settings.redis_url, retry=None) as client:
+                return bool(client.ping())
+        except redis.RedisError:
+            return False
+
+    command = [server_program("redis-server"), config]
+    return _server(data, command, is_ready, popen_options={"cwd": data})
+
+
+def postgres_server(folder: Path, settings: Settings) -> Child:
+    data = folder / "postgres"
+    if not data.exists():
+        with _new_folder(data) as new:
+            _create_database(new, settings.postgres_url)
+    where, options = _postgres_access(data)
+
+    def is_ready() -> bool:
+        try:
+            psycopg.connect(settings.postgres_url, connect_timeout=2).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    command = [
+        server_program("postgres"),
+        f"-D{where}",
+        f"--listen_addresses={LOOPBACK}",
+        f"--port={settings.postgres_port}",
+        "--unix_socket_directories=",
+        "--shared_buffers=512MB",
+        "--max_wal_size=2GB",
+    ]
+    # SIGTERM would wait for every client to leave.
+    return _server(data, command, is_ready, signal.SIGINT, popen_options=options)
+
+
+def _create_database(data: Path, url: str) -> None:
+    login = urlsplit(url)
+    where, options = _postgres_access(data)
+    initdb = [server_program("initdb"), f"-D{where}", f"--username={login.username}"]
+    choices = ["--auth-local=reject", "--auth-host=scram-sha-256", "--encoding=UTF8", "--locale=C"]
+    _prepare("PostgreSQL", [*initdb, *choices], **options)
+    quiet = ["--exit_on_error=on", "--log_min_error_statement=panic"]
+    _prepare(
+        "PostgreSQL",
+        [server_program("postgres"), "--single", f"-D{where}", *quiet, "postgres"],
+        input=f"ALTER ROLE {login.username} PASSWORD '{login.password}'\n"
+        f"CREATE DATABASE {login.path[1:]}\n",
+        **options,
+    )
+
+
+def _postgres_access(data: Path) -> tuple[str, dict[str, Any]]:
+    """Return the data folder as PostgreSQL sees it, and the options to start it with.
+
+    PostgreSQL refuses root, so root runs it as `nobody`. The folders above stay closed to that
+    user: the server starts inside its own folder and knows it only as its working directory.
+    """
+    data.chmod(0o700)
+    if os.geteuid() != 0:
+        return str(data), {"cwd": data}
+    nobody = pwd.getpwnam("nobody")
+    if data.stat().st_uid != nobody.pw_uid:
+        for path in [*data.rglob("*"), data]:
+            os.lchown(path, nobody.pw_uid, nobody.pw_gid)
+    options = {"cwd": data, "user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+    return "/proc/self/cwd" if sys.platform == "linux" else str(data), options
+
+
+def prometheus_server(folder: Path, settings: Settings) -> Child:
+    scrape = {"job_name": "dgawatch", "static_configs": [{"targets": [serve_address(settings)]}]}
+    config = write_private(
+        folder / "prometheus.yml",
+        yaml.safe_dump({"global": {"scrape_interval": "5s"}, "scrape_configs": [scrape]}),
+    )
+    command = [
+        server_program("prometheus"),
+        f"--config.file={config}",
+        f"--storage.tsdb.path={folder / 'prometheus'}",
+        "--storage.tsdb.retention.size=10GB",
+        f"--web.listen-address={LOOPBACK}:{settings.prometheus_port}",
+        "--web.cors.origin=^$",  # Other sites' pages in a local browser may not read the fleet.
+        "--log.level=warn",
+    ]
+    return _server(
+        folder / "prometheus",
+        command,
+        lambda: http_answers(f"{LOOPBACK}:{settings.prometheus_port}", "/-/ready"),
+    )
+
+
+def serve_address(settings: Settings) -> str:
+    host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(settings.serve_host, settings.serve_host)
+    return f"[{host}]:{settings.serve_port}" if ":" in host else f"{host}:{settings.serve_port}"
+
+
+def http_answers(address: str, path: str) -> bool:
+    connection = HTTPConnection(address, timeout=5)  # Unlike urlopen, never through a proxy.
+    try:
+        connection.request("GET", path)
+        return connection.getresponse().status == 200
+    except OSError:
+        return False
+    finally:
+        connection.close()
+
+
+def write_private(path: Path, text: str) -> Path:
+    """Replace a file in one step with one that only its owner can read."""
+    new = path.with_name(path.name + ".new")
+    new.touch(mode=0o600)
+    new.write_text(text)
+    return new.replace(path)
+
+
+def _server(
+    data: Path,
+    command: Sequence[str | Path],
+    is_ready: Callable[[], bool],
+    stop_signal: signal.Signals = signal.SIGTERM,
+    **options: Any,
+) -> Child:
+    log = data.parent / "logs" / f"{data.name}.log"
+    return Child(data.name, command, log, is_ready, stop_signal, stop_signal, **options)
+
+
+@contextmanager
+def _new_folder(path: Path) -> Iterator[Path]:
+    """Fill a folder under another name, so that an interrupted first start leaves no half."""
+    new = path.with_name(path.name + ".new")
+    shutil.rmtree(new, ignore_errors=True)
+    new.mkdir()
+    yield new
+    new.rename(path)
+
+
+def _prepare(server: str, command: Sequence[str | Path], **options: Any) -> None:
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    if result.returncode:
+        raise DgawatchError(
+            f"Could not create {server}'s data folder:\n{(result.stderr or result.stdout).strip()}"
+        )

@@ -1,0 +1,123 @@
+"""Fixtures that every test folder shares: real servers, and the command as users run it."""
+
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import redis
+from kafka.errors import UnknownTopicOrPartitionError
+from msgspec.structs import replace
+
+from dgawatch.settings import child_environment
+from dgawatch.stack.local_stack import STORES, LocalStack, on_free_ports
+from dgawatch.stack.programs import server_program
+from stream import topics
+from stream.database import connect, migrate
+from stream.settings import Settings
+from tests.containers import container_servers, docker_answers
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    """Settings for real Kafka, Redis and PostgreSQL servers. Most tests want `settings`."""
+    # A short session lets the next test's consumers in soon after one was killed.
+    base = on_free_ports(Settings(kafka_session_seconds=6))
+    if docker_answers():
+        with container_servers(base) as addresses:
+            yield addresses
+    else:
+        with LocalStack(tmp_path_factory.mktemp("servers"), base) as stack:
+            stack.start_servers(*STORES)
+            yield stack.settings
+
+
+@pytest.fixture
+def settings(servers, tmp_path, wait_for):
+    """Settings for the real servers, with empty topics, Redis and tables."""
+    with redis.Redis.from_url(servers.redis_url) as client:
+        client.flushall()
+    with connect(servers) as connection:
+        connection.execute(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+            " WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        migrate(connection)
+    with topics.admin_client(servers) as admin:
+        if used := [topic for topic in admin.list_topics() if topic in topics.TOPICS]:
+            with suppress(UnknownTopicOrPartitionError):
+                admin.delete_topics(used)
+            wait_for(lambda: not set(used) & set(admin.list_topics()))
+            wait_for(lambda: not any(topics.committed_offsets(admin).values()))
+    topics.ensure_topics(servers)
+    return replace(servers, data_dir=tmp_path / "data")
+
+
+@pytest.fixture(scope="session")
+def wait_for():
+    """Return a function that calls `condition` until its answer is true, and returns that."""
+
+    def wait(condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not (answer := condition()):
+            assert time.monotonic() < deadline, f"Still not true after {seconds} s"
+            time.sleep(0.1)
+        return answer
+
+    return wait
+
+
+@pytest.fixture
+def dgawatch(request, tmp_path):
+    """Return a function that runs the command, and gives its CompletedProcess with text output.
+
+    It has the `settings` fixture's servers if the test uses that, and never the machine's own
+    settings. `dgawatch.start(...)` gives a Popen instead, which is stopped after the test.
+    """
+    default = Settings(data_dir=tmp_path / "data")
+    if "settings" in request.fixturenames:
+        default = request.getfixturevalue("settings")
+    started = []
+
+    def call(launch, arguments, settings=default, env=None, **options):
+        command = [sys.executable, "-P", "-m", "dgawatch", *map(str, arguments)]
+        return launch(command, env=child_environment(settings) | (env or {}), text=True, **options)
+
+    def run(*arguments, **options):
+        return call(subprocess.run, arguments, capture_output=True, **options)
+
+    def start(*arguments, **options):
+        started.append(call(subprocess.Popen, arguments, **options))
+        return started[-1]
+
+    run.start = start
+    yield run
+    for process in started:
+        process.terminate()
+    for process in started:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(30)
+        process.kill()
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("needs the published DGA data sets in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def prometheus():
+    return server_program("prometheus")
+
+
+@pytest.fixture(scope="session")
+def promtool():
+    return shutil.which("promtool") or pytest.skip("needs Prometheus's promtool on PATH")
