@@ -1,0 +1,50 @@
+"""Read the fleet file: defaults, and each listed transformer's own settings."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from models.errors import DgawatchError
+from models.readings import MAX_NAME_LENGTH
+from models.units import Fleet, UnitSettings
+
+
+class _Tables(msgspec.Struct, forbid_unknown_fields=True):
+    defaults: dict[str, Any] = {}
+    transformers: dict[str, dict[str, Any]] = {}
+    # The Modbus poller reads these two.
+    monitors: Any = None
+    register_maps: Any = None
+
+
+def load_fleet(path: Path | None) -> Fleet:
+    """Return the fleet that the file describes, or the default fleet if there is no file."""
+    if path is None:
+        return Fleet()
+    where = ""
+    try:
+        tables = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), _Tables)
+        where = ", [defaults]"
+        defaults = msgspec.convert(tables.defaults, UnitSettings)
+        transformers = {}
+        for name, own in tables.transformers.items():
+            where = f", transformer {name[:MAX_NAME_LENGTH]!r}"
+            if not 0 < len(name) <= MAX_NAME_LENGTH:
+                raise ValueError(f"a name has 1 to {MAX_NAME_LENGTH} characters")
+            transformers[name] = msgspec.convert(_overlay(tables.defaults, own), UnitSettings)
+    except (OSError, ValueError) as error:
+        raise DgawatchError(
+            f"Bad fleet file {path}{where}: {error}. docs/alerts.md lists every setting."
+        ) from None
+    return Fleet(defaults, transformers)
+
+
+def _overlay(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Merge gas by gas, so that one own limit does not drop the default for the others."""
+    merged = defaults | own
+    for key in defaults.keys() & own.keys():
+        if isinstance(defaults[key], dict) and isinstance(own[key], dict):
+            merged[key] = defaults[key] | own[key]
+    return merged

@@ -1,0 +1,166 @@
+"""Concentration and rate limits for one transformer, and the status of a lone sample.
+
+The tables are based on public transcriptions of IEEE C57.104-2019, IEC 60599 and CIGRE TB 771.
+Every row follows `JUDGED_GASES`: H2, CH4, C2H6, C2H4, C2H2, CO, CO2.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.gases import C2H2, CO, FORMULAS, JUDGED_GASES
+from models.units import UnitSettings
+from models.verdicts import Status
+
+# Keyed by whether the unit is sealed, then by age: unknown, under 10, 10 to 30, over 30 years.
+IEEE_TABLE_1_PPM = {
+    True: (
+        (80, 90, 90, 50, 1, 900, 9000),
+        (75, 45, 30, 20, 1, 900, 5000),
+        (75, 90, 90, 50, 1, 900, 10000),
+        (100, 110, 150, 90, 1, 900, 10000),
+    ),
+    False: (
+        (40, 20, 15, 50, 2, 500, 5000),
+        (40, 20, 15, 25, 2, 500, 3500),
+        (40, 20, 15, 60, 2, 500, 5500),
+        (40, 20, 15, 60, 2, 500, 5500),
+    ),
+}
+IEEE_TABLE_2_PPM = {
+    True: (
+        (200, 150, 175, 100, 2, 1100, 12500),
+        (200, 100, 70, 40, 2, 1100, 7000),
+        (200, 150, 175, 95, 2, 1100, 14000),
+        (200, 200, 250, 175, 4, 1100, 14000),
+    ),
+    False: (
+        (90, 50, 40, 100, 7, 600, 7000),
+        (90, 60, 30, 80, 7, 600, 5000),
+        (90, 60, 40, 125, 7, 600, 8000),
+        (90, 30, 40, 125, 7, 600, 8000),
+    ),
+}
+# For acetylene both tables say "any rise", which the engine's acetylene rule covers.
+IEEE_TABLE_3_PPM = {
+    True: (40, 30, 25, 20, np.inf, 250, 2500),
+    False: (25, 10, 7, 20, np.inf, 175, 1750),
+}
+# Over 4 to 9 months, then over 10 to 24.
+IEEE_TABLE_4_PPM_PER_YEAR = {
+    True: ((50, 15, 15, 10, np.inf, 200, 1750), (20, 10, 9, 7, np.inf, 100, 1000)),
+    False: ((25, 4, 3, 7, np.inf, 100, 1000), (10, 3, 2, 5, np.inf, 80, 800)),
+}
+CIGRE_PRE_FAILURE_PPM = (725, 400, 900, 800, 450, 2100, 50000)
+IEC_TAP_CHANGER_ACETYLENE_PPM = (60, 280)
+LONE_ACETYLENE_ALARM_PPM = 35
+OWN_LIMIT = "the fleet file"
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """Concentrations in ppm over `JUDGED_GASES`, each with the name of its source."""
+
+    caution: NDArray[np.float64]
+    warning: NDArray[np.float64]
+    alarm: NDArray[np.float64]
+    lone_alarm: NDArray[np.float64]
+    """The alarm level where there is no trend to show that the gas is steady."""
+    caution_sources: tuple[str, ...]
+    warning_sources: tuple[str, ...]
+    alarm_sources: tuple[str, ...]
+    lone_alarm_sources: tuple[str, ...]
+
+
+@cache
+def limits_for(settings: UnitSettings) -> Limits:
+    columns = [_gas_limits(gas, settings) for gas in range(len(JUDGED_GASES))]
+    tiers = list(zip(*columns, strict=True))
+    caution, warning, alarm, lone = (np.array([ppm for ppm, _ in tier], float) for tier in tiers)
+    sources = (tuple(source for _, source in tier) for tier in tiers)
+    return Limits(caution, warning, alarm, lone, *sources)
+
+
+def _gas_limits(gas: int, settings: UnitSettings) -> tuple[tuple[float, str], ...]:
+    """Return one gas's caution, warning, alarm and lone-sample alarm as (ppm, source)."""
+    age = settings.age_years
+    band = 0 if age is None else 1 if age < 10 else 2 if age <= 30 else 3
+    column = "sealed" if settings.sealed else "breathing"
+    tiers: list[tuple[float, str]] = [
+        (IEEE_TABLE_1_PPM[settings.sealed][band][gas], f"IEEE C57.104 Table 1, {column}"),
+        (IEEE_TABLE_2_PPM[settings.sealed][band][gas], f"IEEE C57.104 Table 2, {column}"),
+        (CIGRE_PRE_FAILURE_PPM[gas], "CIGRE TB 771 pre-failure level"),
+    ]
+    lone = (tiers[2][0] / 2, "half the CIGRE TB 771 pre-failure level")
+    if gas == C2H2 and settings.tap_changer_shares_oil:
+        source = "IEC 60599, tap changer sharing oil"
+        tiers[:2] = [(ppm, source) for ppm in IEC_TAP_CHANGER_ACETYLENE_PPM]
+    elif gas == C2H2:
+        lone = (LONE_ACETYLENE_ALARM_PPM, "dgawatch's limit for acetylene with no trend")
+
+    own = [values.given().get(gas) for values in (settings.caution, settings.warning)]
+    own.append(settings.alarm.given().get(gas))
+    if own[1] and not settings.is_mineral:
+        tiers[0] = (own[1] / 2, f"half the warning limit in {OWN_LIMIT}")
+    for tier, ppm in enumerate(own):
+        if ppm:
+            # A published limit gives way to an own limit that would put the tiers out of order.
+            for other in range(3):
+                if other == tier or (other < tier and tiers[other][0] > ppm):
+                    tiers[other] = (ppm, OWN_LIMIT)
+                elif other > tier and tiers[other][0] <= ppm:
+                    tiers[other] = (2 * ppm, f"twice the limit in {OWN_LIMIT}")
+    # Half the pre-failure level of CO lies inside the range of healthy sealed units.
+    if own[2] or gas >= CO or lone[0] <= tiers[1][0]:
+        lone = tiers[2]
+    return (*tiers, lone)
+
+
+def gas_statuses(gases_ppm: NDArray[np.float64], settings: UnitSettings) -> NDArray[np.uint8]:
+    """Return the `Status` that each of `JUDGED_GASES` would give a lone sample."""
+    limits = limits_for(settings)
+    judged = gases_ppm[..., : len(JUDGED_GASES)]
+    count = judged.shape[-1]
+    reached = [
+        judged >= limits.lone_alarm[:count],
+        judged > limits.warning[:count],
+        judged > limits.caution[:count],
+    ]
+    return np.select(reached, [Status.alarm, Status.warning, Status.caution]).astype(np.uint8)
+
+
+def lone_sample_status(gases_ppm: NDArray[np.float64], settings: UnitSettings) -> NDArray[np.uint8]:
+    """Return each row's `Status` from its levels alone; unknown if nothing was measured."""
+    status = gas_statuses(gases_ppm, settings).max(axis=-1)
+    nothing = np.isnan(gases_ppm[..., : len(JUDGED_GASES)]).all(axis=-1)
+    return np.where(nothing, Status.unknown, status).astype(np.uint8)
+
+
+def level_reasons(gases_ppm: NDArray[np.float64], settings: UnitSettings) -> list[str]:
+    """Return a sentence for each gas of one lone sample that is over a limit, worst first."""
+    statuses = gas_statuses(gases_ppm, settings).tolist()
+    limits = limits_for(settings)
+    tiers = {Status.caution: "caution", Status.warning: "warning", Status.alarm: "lone_alarm"}
+    return [
+        level_sentence(gas, gases_ppm[gas], limits, tiers[statuses[gas]])
+        for gas in sorted(range(len(statuses)), key=lambda gas: -statuses[gas])
+        if statuses[gas]
+    ]
+
+
+def level_sentence(gas: int, ppm: float, limits: Limits, tier: str) -> str:
+    """Set a gas against the limit that `tier`, a field of `Limits`, names."""
+    limit, source = getattr(limits, tier)[gas], getattr(limits, f"{tier}_sources")[gas]
+    side = "above" if ppm > limit else "at" if ppm == limit else "below"
+    return (
+        f"{FORMULAS[gas]} is {figure(ppm)} ppm, {side} the {tier.removeprefix('lone_')} limit of "
+        f"{figure(limit)} ppm ({source})."
+    )
+
+
+def figure(value: float) -> str:
+    """Write a concentration or a rate no more finely than it can be measured."""
+    decimals = 2 if abs(value) < 1 else 1 if abs(value) < 1000 else 0
+    return f"{round(float(value), decimals) + 0.0:,.10g}"

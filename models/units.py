@@ -1,0 +1,77 @@
+"""What is known about each transformer beyond its readings."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+import msgspec
+
+from models.gases import DETECTION_LIMITS_PPM, FAULT_GASES, MAX_PPM
+
+Ppm = Annotated[float, msgspec.Meta(gt=0, le=MAX_PPM)]
+
+
+class GasValues(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A figure for any of the judged gases. None leaves the default in force."""
+
+    h2: Ppm | None = None
+    ch4: Ppm | None = None
+    c2h6: Ppm | None = None
+    c2h4: Ppm | None = None
+    c2h2: Ppm | None = None
+    co: Ppm | None = None
+    co2: Ppm | None = None
+
+    def given(self) -> dict[int, float]:
+        """Return the figures that are set, by index into `GASES`."""
+        values = msgspec.structs.astuple(self)
+        return {gas: value for gas, value in enumerate(values) if value is not None}
+
+
+class UnitSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One transformer's entry in the fleet file."""
+
+    age_years: Annotated[float, msgspec.Meta(ge=0, le=150)] | None = None
+    sealed: bool = False
+    tap_changer_shares_oil: bool = False
+    fluid: Literal["mineral", "natural_ester", "synthetic_ester", "silicone"] = "mineral"
+    interval_hours: Annotated[float, msgspec.Meta(ge=0.01, le=100_000)] | None = None
+    """How often readings are due. Learned from the readings if unset."""
+    detection_limits: GasValues = GasValues()
+    caution: GasValues = GasValues()
+    warning: GasValues = GasValues()
+    alarm: GasValues = GasValues()
+    ppm_per_day: GasValues = GasValues()
+    """The rate that, kept up for a week, is a warning."""
+
+    def __post_init__(self) -> None:
+        caution, warning, alarm = self.caution.given(), self.warning.given(), self.alarm.given()
+        for lower, upper in ((caution, warning), (warning, alarm), (caution, alarm)):
+            if any(lower[gas] > upper[gas] for gas in lower.keys() & upper.keys()):
+                raise ValueError("each gas's limits must rise from caution to warning to alarm")
+        unset = [name for gas, name in enumerate(FAULT_GASES) if gas not in warning]
+        if unset and not self.is_mineral:
+            raise ValueError(
+                f"mineral-oil limits do not apply to {self.fluid}, so set `warning` for "
+                f"{', '.join(unset)} from IEEE C57.155 or the fluid's maker"
+            )
+
+    @property
+    def is_mineral(self) -> bool:
+        return self.fluid == "mineral"
+
+    @property
+    def detection_limits_ppm(self) -> tuple[float, ...]:
+        """The detection limit of each of `FAULT_GASES`."""
+        own = self.detection_limits.given()
+        return tuple(own.get(gas, usual) for gas, usual in enumerate(DETECTION_LIMITS_PPM))
+
+
+@dataclass(frozen=True, eq=False)
+class Fleet:
+    """The listed transformers' settings, and the defaults for all others."""
+
+    defaults: UnitSettings = field(default_factory=UnitSettings)
+    transformers: dict[str, UnitSettings] = field(default_factory=dict)
+
+    def settings_for(self, transformer: str) -> UnitSettings:
+        return self.transformers.get(transformer, self.defaults)
