@@ -1,0 +1,54 @@
+"""Labelled cases, their groups of duplicates, and folds that keep each group together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from models.features import Samples
+from models.gases import FAULTS
+
+NOT_ONE_FAULT = ("N", "T1T2", "DT")
+
+
+@dataclass(frozen=True)
+class Cases:
+    samples: Samples
+    """Shape (cases, 5) for gases or (cases, 3) for ratios."""
+    labels: NDArray[np.str_]
+    groups: NDArray[np.intp]
+    """Copies of one sample share a number."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: ArrayLike) -> "Cases":
+        rows = np.asarray(rows)
+        return Cases(self.samples[rows], self.labels[rows], self.groups[rows])
+
+    def one_per_group(self) -> "Cases":
+        """Keep each group's first row, so that a much-copied case counts once."""
+        return self.take(np.sort(np.unique(self.groups, return_index=True)[1]))
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """`FAULTS` if the labels are dgawatch's own, otherwise whatever labels there are."""
+        found = set(self.labels.tolist())
+        return FAULTS if found <= {*FAULTS, *NOT_ONE_FAULT} else tuple(sorted(found))
+
+    def learnable(self) -> "Cases":
+        """Drop healthy units, which limits judge, and labels that span two of `FAULTS`."""
+        return self.take(np.isin(self.labels, self.classes))
+
+    def label_indices(self, classes: tuple[str, ...]) -> NDArray[np.intp]:
+        return (self.labels[:, None] == np.array(classes)).argmax(axis=1)
+
+
+def grouped_folds(
+    labels: ArrayLike, groups: ArrayLike, folds: int, seed: int = 0
+) -> NDArray[np.intp]:
+    """Return each row's fold. Groups stay whole, and are dealt out class by class."""
+    _, firsts, group_of_row = np.unique(groups, return_index=True, return_inverse=True)
+    shuffled = np.random.default_rng(seed).permutation(len(firsts))
+    order = shuffled[np.argsort(np.asarray(labels)[firsts[shuffled]], kind="stable")]
+    return (np.argsort(order) % folds)[group_of_row]

@@ -1,0 +1,69 @@
+"""Scores for any method's answers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from models.gases import FAULTS
+
+NO_ANSWER = "none"
+FAMILIES = {"D1": "discharge", "D2": "discharge"} | dict.fromkeys(
+    ("T1", "T2", "T1T2", "T3"), "thermal"
+)
+Z_95 = 1.96
+
+
+@dataclass(frozen=True)
+class Scores:
+    cases: int
+    accuracy: float
+    interval: tuple[float, float]
+    """Wilson's 95 % interval for the accuracy."""
+    family_accuracy: float
+    """Taking D1 and D2 as one class, and T1, T2 and T3 as another."""
+    macro_f1: float
+    recall: dict[str, float]
+    confusion: dict[str, dict[str, int]]
+    """For each true label, how often each answer was given."""
+
+
+def score(labels: ArrayLike, answers: ArrayLike) -> Scores:
+    """Compare class names. None is a wrong answer; T1 and T2 are both right for T1T2."""
+    truth = np.asarray(labels).astype(str)
+    said = np.array([answer or NO_ANSWER for answer in np.asarray(answers).tolist()])
+    said = np.where((truth == "T1T2") & np.isin(said, ("T1", "T2")), "T1T2", said)
+    right = truth == said
+    classes, given = _in_order(truth), _in_order(np.concatenate([truth, said]))
+    confusion = {
+        label: {answer: int((said[truth == label] == answer).sum()) for answer in given}
+        for label in classes
+    }
+    f1 = [2 * confusion[c][c] / ((truth == c).sum() + (said == c).sum()) for c in classes]
+    families = [[FAMILIES.get(name, name) for name in names.tolist()] for names in (truth, said)]
+    return Scores(
+        cases=len(truth),
+        accuracy=float(right.mean()),
+        interval=wilson_interval(int(right.sum()), len(truth)),
+        family_accuracy=float(np.equal(*families).mean()),
+        macro_f1=float(np.mean(f1)),
+        recall={label: float(right[truth == label].mean()) for label in classes},
+        confusion=confusion,
+    )
+
+
+def wilson_interval(right: int, count: int) -> tuple[float, float]:
+    centre = right + Z_95**2 / 2
+    half = Z_95 * (right * (count - right) / count + Z_95**2 / 4) ** 0.5
+    return max(0, (centre - half) / (count + Z_95**2)), min(1, (centre + half) / (count + Z_95**2))
+
+
+def calibration_error(confidence: NDArray[np.floating], right: NDArray[np.bool_]) -> float:
+    """Return the expected calibration error of the likeliest class, over ten equal-width bins."""
+    bins = np.minimum(10 * confidence, 9).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+
+
+def _in_order(names: NDArray[np.str_]) -> list[str]:
+    rank = {name: place for place, name in enumerate((*FAULTS[:5], "T1T2", "T3"))}
+    return sorted(set(names.tolist()), key=lambda name: (rank.get(name, len(rank)), name))

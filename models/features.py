@@ -1,0 +1,93 @@
+"""The network's inputs: the default set, and each paper's own.
+
+A *sample* is a row of five or more gases in ppm, in the order of `GASES`, or of the three `RATIOS`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.gases import (
+    C2H2,
+    C2H4,
+    C2H6,
+    CH4,
+    FAULT_GASES,
+    H2,
+    RATIOS,
+    ratio_codes,
+    three_ratios,
+)
+
+Samples = NDArray[np.float64]
+
+FLOORS_PPM = np.array([0.5, 0.5, 0.5, 0.5, 0.2])
+"""Added to each gas, so that zeros and traces give finite, similar ratios."""
+RATIO_RANGE = (1e-3, 1e3)
+CODE_EDGES = ((0, 0.1), (0, 3), (1, 0.1), (1, 1), (2, 1), (2, 3))
+"""Each ratio and value at which a DL/T 722 digit changes."""
+EDGE_WIDTH = 0.04
+"""In decades: about the 10 % by which two laboratories disagree."""
+
+_EDGE_RATIOS = [ratio for ratio, _ in CODE_EDGES]
+_LOG_EDGES = np.log10([[edge] for _, edge in CODE_EDGES]).astype(np.float32)
+_TRIANGLE = [CH4, C2H4, C2H2]
+
+
+def has_gases(samples: Samples) -> bool:
+    return samples.shape[1] > len(RATIOS)
+
+
+def raw_ratios(samples: Samples) -> NDArray[np.float64]:
+    """Paper A's inputs. Two gases that are both undetected count as equal."""
+    ratios = three_ratios(samples) if has_gases(samples) else samples
+    return np.nan_to_num(ratios, nan=1.0).clip(0, RATIO_RANGE[1])
+
+
+def coded_ratios(samples: Samples) -> NDArray[np.float64]:
+    """Paper B's inputs."""
+    return ratio_codes(raw_ratios(samples))
+
+
+def log_ratios(samples: Samples) -> NDArray[np.floating]:
+    """The default inputs, as far as three ratios can give them."""
+    return _with_soft_edges(np.log10(raw_ratios(samples).clip(*RATIO_RANGE)).T).T
+
+
+def gas_ratios(gases_ppm: Samples) -> NDArray[np.floating]:
+    """The default inputs. All are ratios of gases, so the amount of gas does not matter."""
+    gases = np.empty((len(FAULT_GASES), len(gases_ppm)), np.float32)
+    np.add(gases_ppm[:, : len(FAULT_GASES)].T, FLOORS_PPM[:, None], out=gases)
+    logs = np.log10(gases[[C2H2, CH4, C2H4]] / gases[[C2H4, H2, C2H6]])
+    triangle = gases[_TRIANGLE]
+    shares = np.sqrt(gases / gases.sum(axis=0)), triangle / triangle.sum(axis=0)
+    return np.concatenate([_with_soft_edges(logs), *shares]).T
+
+
+def _with_soft_edges(logs: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Add paper B's codes, as steps that are blurred so that noise cannot flip an answer."""
+    return np.concatenate([logs, np.tanh((logs[_EDGE_RATIOS] - _LOG_EDGES) / EDGE_WIDTH)])
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    compute: Callable[[Samples], NDArray[np.floating]]
+    names: tuple[str, ...]
+
+
+_LOG_NAMES = (
+    *(f"log_{ratio}" for ratio in RATIOS),
+    *(f"{RATIOS[ratio]}_over_{edge}" for ratio, edge in CODE_EDGES),
+)
+_SHARE_NAMES = (
+    *(f"{gas}_share" for gas in FAULT_GASES),
+    *(f"{FAULT_GASES[gas]}_triangle" for gas in _TRIANGLE),
+)
+FEATURE_SETS = {
+    "gas-ratios": FeatureSet(gas_ratios, _LOG_NAMES + _SHARE_NAMES),
+    "log-ratios": FeatureSet(log_ratios, _LOG_NAMES),
+    "raw-ratios": FeatureSet(raw_ratios, RATIOS),
+    "codes": FeatureSet(coded_ratios, tuple(f"{ratio}_code" for ratio in RATIOS)),
+}
