@@ -39,7 +39,8 @@ def container_servers(base):
                 command=[part.replace("$$", "$") for part in service.get("command", [])] or None,
                 env={k: str(v) for k, v in (service["environment"] | overrides[name]).items()},
             )
-            container.with_bind_ports(port, ("127.0.0.1", getattr(base, f"{name}_port")))
+            # with_bind_ports would publish on every interface.
+            container.ports[str(port)] = ("127.0.0.1", getattr(base, f"{name}_port"))
             container.waiting_for(ExecWaitStrategy(["sh", "-c", service["healthcheck"]["test"]]))
             running.enter_context(container)
         yield replace(
