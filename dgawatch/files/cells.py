@@ -1,0 +1,96 @@
+"""Turn one piece of a table into values, leaving out and noting the rows that cannot be read."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dgawatch.files.headers import Measure
+from dgawatch.files.layout import NUMBER, Layout, measures_in
+from dgawatch.files.notes import Notes
+from dgawatch.files.numbers import NumberReader
+from dgawatch.files.vocabulary import PERCENT
+from models.errors import DgawatchError
+from models.gases import FAULT_GASES, GASES, MAX_PPM, RATIOS
+
+ROWS_SEARCHED_FOR_HEADERS = 1000
+
+
+def has_text(piece: pl.DataFrame) -> NDArray[np.bool_]:
+    """Tell the rows that hold anything from blank rows and ruled lines."""
+    cells = pl.exclude("line", "surplus").str.contains(r"[^\s=_*+|-]")
+    return piece.select(pl.any_horizontal(cells).fill_null(False)).to_series().to_numpy()
+
+
+def misaligned(
+    piece: pl.DataFrame, layout: Layout, measures: list[Measure], notes: Notes
+) -> NDArray[np.bool_]:
+    """Return the rows whose gases may stand under the wrong headers."""
+    surplus, lines = piece["surplus"].to_numpy(), piece["line"].to_numpy()
+    if not surplus.any():
+        return np.zeros(len(piece), bool)
+    width, last = len(layout.headers), max(measure.index for measure in measures)
+    needed = max((m.index for m in measures if m.name in FAULT_GASES), default=last)
+    long, short = surplus > 0, width + surplus <= needed
+    if last + 1 < width:
+        # Words straight after the gases show that the spare separator is in a remark.
+        after = piece[str(last + 1)].fill_null("")
+        long &= ~(
+            after.str.contains(r"\p{L}{4}") & ~after.str.contains(f"^{NUMBER.pattern}$")
+        ).to_numpy()
+    uneven = np.flatnonzero(surplus)
+    filled = np.zeros(len(piece), bool)
+    filled[uneven] = has_text(piece[uneven])
+    notes.add_rows("left out, with more cells than the header", lines[long])
+    notes.add_rows("left out, with too few cells", lines[short & filled])
+    notes.add_rows("read as if the missing last cells were empty", lines[(surplus < 0) & ~short])
+    return long | short
+
+
+def read_values(
+    piece: pl.DataFrame,
+    measures: dict[str, Measure],
+    numbers: NumberReader,
+    dropped: NDArray[np.bool_],
+    notes: Notes,
+) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_]]:
+    """Return the gases or ratios, which rows are unreadable, and which have no value at all."""
+    names = GASES if measures.keys() <= set(GASES) else RATIOS
+    values = np.full((len(names), len(piece)), np.nan)
+    lines, unreadable, empty = piece["line"].to_numpy(), dropped.copy(), np.ones(len(piece), bool)
+    for row, name in enumerate(names):
+        if name not in measures:
+            continue
+        cells = piece[str(measures[name].index)]
+        column = values[row]
+        column[:] = numbers.read(cells, measures[name].to_ppm)
+        bad = (column < 0) | (column > MAX_PPM)
+        if bad.any():
+            column[bad] = np.nan
+            bad &= ~unreadable
+            # A bad O2 or CO cell is no reason to lose sight of the fault gases.
+            vital = name in FAULT_GASES or name in RATIOS
+            what = "left out, with" if vital else f"read without {name.upper()}, having"
+            example = cells[int(bad.argmax())]
+            notes.add_rows(f"{what} an unreadable {name.upper()}", lines[bad], example)
+            unreadable |= bad & vital
+        empty &= np.isnan(column)
+    percent = any(m.to_ppm == PERCENT and m.name in FAULT_GASES for m in measures.values())
+    if percent and (np.nansum(values[: len(FAULT_GASES)], axis=0) > MAX_PPM / 2).any():
+        raise DgawatchError(
+            "gives the gases as percentages of their total, which say nothing of how much gas "
+            "there is. Export the concentrations, in ppm."
+        )
+    return values.T, unreadable, empty
+
+
+def refuse_second_header(rows: pl.DataFrame, layout: Layout) -> None:
+    """Refuse a table whose columns change order part of the way down."""
+    expected = {m.index: m.name for gases in layout.gas_sets.values() for m in gases.values()}
+    rows = rows.head(ROWS_SEARCHED_FOR_HEADERS)
+    for line, cells in zip(rows["line"], rows.drop("line", "surplus").rows(), strict=True):
+        found = {m.index: m.name for m in measures_in([cell or "" for cell in cells], {})}
+        if len(found) > 2 and any(found.get(index) != name for index, name in expected.items()):
+            raise DgawatchError(
+                f"{layout.table.row_word} {line} starts another table, with the gases in other "
+                "columns. Put each table in a file or sheet of its own."
+            )

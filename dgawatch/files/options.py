@@ -1,0 +1,89 @@
+"""The options that every command taking a file shares."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+class DateOrder(StrEnum):
+    day_first = "day-first"
+    month_first = "month-first"
+    year_first = "year-first"
+
+
+class DecimalMark(StrEnum):
+    point = "point"
+    comma = "comma"
+
+
+def _option(name: str, description: str, metavar: str | None = None) -> Any:
+    return typer.Option(name, help=description, metavar=metavar, rich_help_panel="Reading the file")
+
+
+FileArgument = Annotated[Path, typer.Argument(help="A CSV file or a spreadsheet.", metavar="FILE")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    column: Annotated[
+        list[str] | None,
+        _option(
+            "--column",
+            "Say which column holds a gas, time, transformer, source or label, by its header or "
+            "number: --column 'h2=Gas 1'. Repeat as needed.",
+            "NAME=HEADER",
+        ),
+    ] = None
+    encoding: Annotated[
+        str, _option("--encoding", "Text encoding, such as cp1252, gbk or utf-16.", "NAME")
+    ] = "utf-8"
+    timezone: Annotated[
+        str, _option("--timezone", "Zone of times that name none: Europe/Madrid, +05:30.", "ZONE")
+    ] = "UTC"
+    date_order: Annotated[
+        DateOrder | None, _option("--date-order", "How to read 01/02/03, if the file cannot tell.")
+    ] = None
+    decimal: Annotated[
+        DecimalMark | None, _option("--decimal", "The decimal mark, if the file cannot tell.")
+    ] = None
+    dash_is_zero: Annotated[
+        bool, _option("--dash-is-zero", "A dash means not detected, instead of not measured.")
+    ] = False
+    transformer: Annotated[
+        str | None,
+        _option(
+            "--transformer",
+            "Name the file's transformer or, if it names several, pick one.",
+            "NAME",
+        ),
+    ] = None
+    sheet: Annotated[str | None, _option("--sheet", "Read only this sheet.", "NAME")] = None
+
+
+def reads_file(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer every field of `ReadOptions` in place of a command's `options` parameter."""
+    shared = inspect.signature(ReadOptions).parameters
+    own = inspect.signature(command).parameters
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        options = ReadOptions(**{name: values[name] for name in shared})
+        command(options=options, **{name: values[name] for name in own if name != "options"})
+
+    parameters = [
+        *(
+            parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+            for name, parameter in own.items()
+            if name != "options"
+        ),
+        *(parameter for name, parameter in shared.items() if name not in own),
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,0 +1,191 @@
+"""Turn a column of times into UTC. Each distinct date and clock time is parsed only once."""
+
+import functools
+import re
+import zoneinfo
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dgawatch.files import dates
+from dgawatch.files.options import ReadOptions
+from dgawatch.files.vocabulary import fold
+from models.errors import DgawatchError
+from models.readings import DAY_US, EPOCH, SECOND_US
+
+NO_TIME = np.iinfo(np.int64).min
+CLOCK_START = r"(?i)[T\s,_-]\s*(?:\d{1,2}(?:[:h]\d\d|\s*[ap]\.?\s?m)|\d\d\.\d\d(?:\.\d\d)?$)|T\d{4}"
+ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[-+]\d\d:?\d\d)?")
+EXCEL_DAYS_BEFORE_1970 = 25569
+EXCEL_DAYS = (18264, 73050)  # 1950 to 2099
+
+
+def looks_like_date(cell: str) -> bool:
+    day = re.split(CLOCK_START, cell[:100], maxsplit=1)[0]
+    return day != "1899-12-31" and not day.isdecimal() and bool(dates.possible_dates(day))
+
+
+def looks_like_clock(cell: str) -> bool:
+    return ":" in cell and dates.read_clock(cell) is not None
+
+
+class TimeReader:
+    """Takes a table's times piece by piece; the order of day and month is settled at the end."""
+
+    def __init__(self, options: ReadOptions, header: str) -> None:
+        self._options = options
+        stated = re.search(r"(?:utc|gmt)(?: ?[-+−]\d[\d:]*)?", fold(header))
+        self._zone = stated[0] if stated else options.timezone
+        self._offset_us = dates.read_offset(fold(self._zone))
+        if self._offset_us is None and self._zone not in zoneinfo.available_timezones():
+            raise DgawatchError(
+                f"cannot be read in the time zone {self._zone!r}. "
+                "Give --timezone a name such as Europe/Madrid, or an offset such as +05:30."
+            )
+        self._date_codes: dict[str, int] = {}
+        self._read_clock = functools.cache(self._clock)
+        self.notes: list[str] = []
+
+    def read(self, cells: pl.Series, clock_cells: pl.Series | None) -> pl.DataFrame:
+        """Return each row's `date` code, the `us` after that date, and whether it is `local`.
+
+        Code -1 is 1970-01-01. `us` is null where the time is unreadable.
+        """
+        first = cells.drop_nulls().first()
+        frame = self._read_iso(cells, first) if isinstance(first, str) else None
+        if frame is None:
+            frame = self._read_any(cells.fill_null("").str.strip_chars())
+        if clock_cells is None:
+            return frame
+        # A date column may carry a midnight of its own; one with real times needs no other.
+        clock = self._read_clocks(clock_cells.fill_null(""))
+        bare = (pl.col("us") % DAY_US == 0) & pl.col("local")
+        return frame.with_columns(
+            us=pl.when(bare).then(pl.col("us") + clock["us"]).otherwise("us"),
+            local=pl.when(bare).then(clock["local"]).otherwise("local"),
+        )
+
+    def finish(self, frame: pl.DataFrame, series: NDArray[np.int32]) -> NDArray[np.int64]:
+        """Return the times in microseconds since 1970 UTC, or `NO_TIME`.
+
+        Clocks going back repeat an hour; the order of rows within each `series` tells which is which.
+        """
+        days = pl.Series([*self._days_since_1970(), 0], dtype=pl.Int64)
+        wall = frame["us"]
+        if self._date_codes:
+            wall = wall + days.gather(frame["date"]) * DAY_US
+        if self._offset_us is not None:
+            utc = (
+                wall - frame["local"].cast(pl.Int64) * self._offset_us if self._offset_us else wall
+            )
+            return utc.fill_null(NO_TIME).to_numpy()
+        earliest, latest = (
+            wall.cast(pl.Datetime("us"))
+            .dt.replace_time_zone(self._zone, ambiguous=choice, non_existent="null")
+            .dt.epoch("us")
+            .zip_with(frame["local"].fill_null(False), wall)
+            .fill_null(NO_TIME)
+            .to_numpy()
+            for choice in ("earliest", "latest")
+        )
+        return _unfold_repeated_hours(earliest, latest, series)
+
+    def _read_iso(self, cells: pl.Series, first: str) -> pl.DataFrame | None:
+        if not (match := ISO.fullmatch(first)):
+            return None
+        zone = {None: "", "Z": "Z"}.get(match[3], "%z")
+        form = f"%Y-%m-%d{match[1]}%H:%M{':%S%.f' if match[2] else ''}{zone}"
+        times = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+        if times.null_count() > cells.null_count() or (times.dt.year() < 1000).any():
+            return None
+        us = times.dt.epoch("us").alias("us")
+        return us.to_frame().select(date=pl.lit(-1, pl.Int32), us="us", local=not zone)
+
+    def _read_any(self, cells: pl.Series) -> pl.DataFrame:
+        text = pl.col("text")
+        counted = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        frame = pl.DataFrame({"text": cells}).select(
+            clock=text.str.extract(f"((?:{CLOCK_START}).*)"),
+            text=text,
+            counted=counted,
+        )
+        frame = frame.with_columns(
+            day=text.str.strip_suffix(pl.col("clock").fill_null("")),
+            clock=pl.col("clock").str.strip_chars_start("Tt ,_-").fill_null(""),
+        )
+        counted = pl.col("counted")
+        serial = counted.is_between(*EXCEL_DAYS)
+        seconds = (
+            pl.when(serial)
+            .then(((counted - EXCEL_DAYS_BEFORE_1970) * 86400).round())
+            .when(counted.is_between(1e8, 4e9))
+            .then(counted)
+            .when(counted.is_between(3e11, 4e12))
+            .then(counted / 1000)
+        )
+        frame = frame.with_columns(counted_us=(seconds * SECOND_US).round().cast(pl.Int64))
+        written = pl.col("counted_us").is_null()
+        day = frame.select(pl.when(written).then("day")).to_series()
+        codes = {
+            name: self._date_codes.setdefault(name, len(self._date_codes))
+            for name in day.drop_nulls().unique()
+        }
+        clock = self._read_clocks(frame["clock"])
+        return frame.select(
+            date=day.replace_strict(codes, default=-1, return_dtype=pl.Int32),
+            us=pl.coalesce("counted_us", clock["us"]),
+            local=pl.when(written).then(clock["local"]).otherwise(serial),
+        )
+
+    def _read_clocks(self, cells: pl.Series) -> pl.DataFrame:
+        texts = cells.unique()
+        read = [self._read_clock(text) for text in texts]
+        table = pl.DataFrame(read, {"us": pl.Int64, "local": pl.Boolean}, orient="row")
+        return table[cells.cast(pl.Enum(texts)).to_physical()]
+
+    def _clock(self, text: str) -> tuple[int | None, bool]:
+        clock = dates.read_clock(text)
+        if clock is None:
+            return None, True
+        if clock.zone_name and self._options.timezone == ReadOptions.timezone:
+            self.notes[:] = [f"The zone {clock.zone_name.upper()} needs --timezone."]
+            return None, True
+        return clock.since_midnight_us - (clock.offset_us or 0), clock.offset_us is None
+
+    def _days_since_1970(self) -> list[int | None]:
+        possible = {text: dates.possible_dates(text) for text in self._date_codes}
+        order = self._options.date_order or dates.column_order(possible)
+        chosen = [found.get(None) or found.get(order) for found in possible.values()]
+        if dates.exchanged_by_excel(list(possible.values()), order):
+            self.notes.append(
+                "Excel converted the dates with a day up to 12 and left the others as text, so it "
+                "had day and month the wrong way round. They were changed back."
+            )
+            chosen = [
+                day.replace(month=day.day, day=day.month) if day and day.day <= 12 else day
+                for day in chosen
+            ]
+        return [(day - EPOCH.date()).days if day else None for day in chosen]
+
+
+def _unfold_repeated_hours(
+    earliest: NDArray[np.int64], latest: NDArray[np.int64], series: NDArray[np.int32]
+) -> NDArray[np.int64]:
+    times = earliest.copy()
+    nights = defaultdict(list)
+    for row in np.flatnonzero(earliest != latest):
+        nights[series[row], round(earliest[row] / (30 * DAY_US))].append(row)
+    if not nights:
+        return times
+    by_series = np.argsort(series, kind="stable")
+    by_series = by_series[earliest[by_series] != NO_TIME]
+    newest_first = np.sign(np.diff(earliest[by_series]))[np.diff(series[by_series]) == 0].sum() < 0
+    for rows in nights.values():
+        rows = rows[::-1] if newest_first else rows
+        turns = np.flatnonzero(np.diff(earliest[rows]) <= 0)
+        if len(turns):
+            second_pass = rows[turns[0] + 1 :]
+            times[second_pass] = latest[second_pass]
+    return times
