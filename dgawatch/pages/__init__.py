@@ -1,0 +1,1 @@
+"""The status pages and the HTML reports, drawn by one renderer."""
