@@ -9,7 +9,13 @@ from models.classical.pentagons import (
     pentagon_points,
     pentagon_zones,
 )
-from models.classical.ratio_methods import dl_t_722, doernenburg, iec_60599, rogers
+from models.classical.ratio_methods import (
+    above_dl_t_attention,
+    dl_t_722,
+    doernenburg,
+    iec_60599,
+    rogers,
+)
 from models.classical.triangles import triangle_1, triangle_4, triangle_5
 from models.classical.zones import Zones, is_one_of
 from models.gases import CO, DETECTION_LIMITS_PPM, FAULT_MEANINGS, three_ratios
@@ -47,7 +53,7 @@ def second_opinions(
     ratios = three_ratios(gases_ppm, detection_limits_ppm)
     main_zone = triangle_1(gases_ppm)
     points = pentagon_points(gases_ppm)
-    complete = ~np.isnan(gases_ppm[:, :CO]).any(axis=1)
+    complete = ~np.isnan(gases_ppm[:, :CO].sum(axis=1))
     return {
         "duval_triangle_1": main_zone,
         "duval_triangle_4": only(is_one_of(main_zone, "PD", "T1", "T2"), triangle_4(gases_ppm)),
@@ -58,6 +64,27 @@ def second_opinions(
         "rogers": only(complete, rogers(ratios)),
         "doernenburg": only(complete, doernenburg(gases_ppm, detection_limits_ppm)),
         "dl_t_722": only(complete, dl_t_722(ratios)),
+    }
+
+
+def votes(
+    gases_ppm: NDArray[np.float64],
+    opinions: dict[str, Zones],
+    triangle_1_on_traces: NDArray[np.bool_],
+) -> dict[str, Zones]:
+    """Return those of the `second_opinions` that count for or against a fault type.
+
+    Where none of triangle 1's own gases is high, triangle 4 takes its place.
+    """
+    subtype, rogers_case = opinions["duval_triangle_4"], opinions["rogers"]
+    return {
+        "duval_triangle_1": only(~triangle_1_on_traces, opinions["duval_triangle_1"]),
+        "duval_triangle_4": only(triangle_1_on_traces & (subtype != "ND"), subtype),
+        "duval_pentagon_1": opinions["duval_pentagon_1"],
+        "iec_60599": opinions["iec_60599"],
+        "rogers": only(rogers_case != "case 0", rogers_case),
+        "doernenburg": opinions["doernenburg"],
+        "dl_t_722": only(above_dl_t_attention(gases_ppm), opinions["dl_t_722"]),
     }
 
 

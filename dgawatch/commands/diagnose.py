@@ -1,0 +1,67 @@
+"""Judge lone samples from a file."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dgawatch.files.options import FileArgument, ReadOptions, reads_file
+from dgawatch.output import print_jsonl, say
+from dgawatch.settings import load_settings
+
+app = typer.Typer()
+
+
+class DiagnosisFormat(StrEnum):
+    text = "text"
+    jsonl = "jsonl"
+    csv = "csv"
+
+
+@app.command(epilog="Example: dgawatch diagnose lab-results.xlsx --report diagnosis.html")
+@reads_file
+def diagnose(
+    file: FileArgument,
+    options: ReadOptions,
+    assume_fault: Annotated[
+        bool, typer.Option("--assume-fault", help="Name the likeliest fault even at normal levels.")
+    ] = False,
+    fleet: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Each transformer's settings and limits.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write an HTML report here.")
+    ] = None,
+    output: Annotated[
+        DiagnosisFormat,
+        typer.Option("--format", help="text for people, one JSON object a line, or a table."),
+    ] = DiagnosisFormat.text,
+) -> None:
+    """Give each row's status and likely fault, as a lone sample. Needs no servers."""
+    from dgawatch import diagnosis_output
+    from dgawatch.files.reader import read_samples
+    from dgawatch.fleet_file import load_fleet
+    from models.lone_sample import diagnose_samples
+    from models.model import default_model
+
+    known = load_fleet(fleet or load_settings().fleet_file)
+    samples = read_samples(file, options)
+    units = [known.settings_for(name) for name in samples.transformers]
+    diagnoses = diagnose_samples(
+        samples.gases,
+        [units[unit] for unit in samples.unit.tolist()],
+        default_model(),
+        assume_fault=assume_fault,
+    )
+    if report:
+        from dgawatch.pages.reports import write_diagnosis_report
+
+        write_diagnosis_report(report, samples, diagnoses)
+        say(f"Wrote {report}")
+    if output == DiagnosisFormat.jsonl:
+        print_jsonl(diagnosis_output.records(samples, diagnoses))
+    elif output == DiagnosisFormat.csv:
+        diagnosis_output.print_csv(samples, diagnoses)
+    else:
+        diagnosis_output.print_text(samples, diagnoses)

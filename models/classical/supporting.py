@@ -1,0 +1,71 @@
+"""Signs that add to a diagnosis but never set a status or name a fault."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from models.classical.zones import Zones, first_match
+from models.gases import (
+    C2H2,
+    C2H4,
+    CO,
+    CO2,
+    DETECTION_LIMITS_PPM,
+    H2,
+    O2,
+    drop_float_error,
+    gas_ratio,
+)
+
+IEC_TYPICAL_PPM = (150, 130, 90, 280, 20, 600, 14_000)
+"""The upper ends of IEC 60599's 90 % typical ranges, in the order of `JUDGED_GASES`."""
+IEC_TYPICAL_TAP_CHANGER_C2H2_PPM = 280
+ARCING_KEY_SHARE = 0.1
+"""Our line between hydrogen alone and hydrogen with acetylene, as a share of the combustibles."""
+
+
+def key_gas(gases_ppm: NDArray[np.float64]) -> Zones:
+    """Return what the largest combustible gas suggests: PD, arcing, hot oil or hot paper.
+
+    Applied by rote like this, the method is wrong or silent about half the time.
+    """
+    combustibles = np.nan_to_num(gases_ppm[:, :CO2])
+    total, largest = combustibles.sum(axis=1), combustibles.argmax(axis=1)
+    with_acetylene = gases_ppm[:, C2H2] >= ARCING_KEY_SHARE * total
+    return first_match(
+        [
+            (None, ~(gases_ppm[:, :CO].sum(axis=1) > 0)),
+            ("arcing", np.isin(largest, (H2, C2H2)) & with_acetylene),
+            ("PD", largest == H2),
+            ("hot oil", largest == C2H4),
+            ("hot paper", largest == CO),
+        ]
+    )
+
+
+def paper_sign(gases_ppm: NDArray[np.float64]) -> Zones:
+    """Return what CO2/CO says of the paper insulation: "involved" in a fault, or "ageing".
+
+    A low ratio is common in healthy sealed units, so it counts only with 1,000 ppm of CO.
+    """
+    co, co2 = gases_ppm[:, CO], gases_ppm[:, CO2]
+    return first_match(
+        [
+            ("involved", (co >= 1000) & (co2 < drop_float_error(3 * co))),
+            ("ageing", (co2 > 10_000) & (co2 > drop_float_error(10 * co))),
+        ]
+    )
+
+
+def suggests_tap_changer(
+    gases_ppm: NDArray[np.float64], detection_limits_ppm: ArrayLike = DETECTION_LIMITS_PPM
+) -> NDArray[np.bool_]:
+    """Return where C2H2/H2 is above 2, as when a tap changer's gas reaches the main tank."""
+    return gas_ratio(gases_ppm, C2H2, H2, detection_limits_ppm) > 2
+
+
+def above_iec_typical(gases_ppm: NDArray[np.float64], *, tap_changer: bool) -> NDArray[np.bool_]:
+    """Return which of `JUDGED_GASES` exceed IEC 60599's typical values, shape (rows, 7)."""
+    typical = np.array(IEC_TYPICAL_PPM)
+    if tap_changer:
+        typical[C2H2] = IEC_TYPICAL_TAP_CHANGER_C2H2_PPM
+    return gases_ppm[:, :O2] > typical
