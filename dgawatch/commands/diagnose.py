@@ -57,7 +57,7 @@ def diagnose(
     if report:
         from dgawatch.pages.reports import write_diagnosis_report
 
-        write_diagnosis_report(report, samples, diagnoses)
+        write_diagnosis_report(report, samples, diagnoses, known)
         say(f"Wrote {report}")
     if output == DiagnosisFormat.jsonl:
         print_jsonl(diagnosis_output.records(samples, diagnoses))
