@@ -1,0 +1,78 @@
+"""The fleet as it is now: the one place where the clock meets the engine's states."""
+
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.engine.snapshot import Snapshot, snapshot
+from models.units import Fleet
+from models.verdicts import Status
+from stream.messages import LIVE, UnitKey
+from stream.standing_alerts import LINGER_SECONDS, AlertRecord
+from stream.state_store import StateStore
+
+CATCHING_UP_SECONDS = 120
+"""A state that advanced this lately is working through a backlog, however old its last sample."""
+
+
+@dataclass(frozen=True, slots=True)
+class FleetView:
+    """Each array, and each of the snapshot's, has a row for each of `keys`."""
+
+    keys: list[UnitKey]
+    states: NDArray[np.void]
+    snapshot: Snapshot
+    silent: NDArray[np.bool_]
+    status: NDArray[np.uint8]
+    """The `Status` to show. Unlike the snapshot's, it takes silence into account."""
+    never_reported: list[str]
+    """Transformers in the fleet file with no reading in the live namespace."""
+    alerts: list[AlertRecord]
+    """Those that stand, with `ended_at` None, and those too brief for a scrape to have seen."""
+
+    def worst_first(self) -> NDArray[np.intp]:
+        """Return the rows by status, then by how soon a gas will reach its next limit."""
+        soonest = np.fmin.reduce(self.snapshot.days_to_limit, axis=1, initial=np.inf)
+        return np.lexsort((soonest, -self.status.astype(np.int8)))
+
+
+def read_fleet(
+    store: StateStore, fleet: Fleet, now: float, only: UnitKey | None = None
+) -> FleetView:
+    """Return every transformer of every namespace, or `only` one, at `now` in epoch seconds."""
+    units = store.unit(*only) if only else store.units()
+    judged = snapshot(units.states, [name for _, name in units.keys], fleet)
+    silent = (now * 1e6 > judged.silent_after_us) & (now - units.advanced_at > CATCHING_UP_SECONDS)
+    status = np.where(silent, np.maximum(judged.status, Status.unknown), judged.status)
+    # An operator's event creates a state, but is not a report.
+    reported = set(compress(units.keys, judged.last_time_us != 0))
+    listed = [name for name in fleet.transformers if only in (None, (LIVE, name))]
+    return FleetView(
+        keys=units.keys,
+        states=units.states,
+        snapshot=judged,
+        silent=silent,
+        status=status.astype(np.uint8),
+        never_reported=[name for name in listed if (LIVE, name) not in reported],
+        alerts=_worth_showing(store.alerts(only), now),
+    )
+
+
+def _worth_showing(records: list[AlertRecord], now: float) -> list[AlertRecord]:
+    """Leave out a warning that became an alarm: its later end would read as good news."""
+
+    def story(record: AlertRecord) -> tuple[str, str, str]:
+        return record.alert.namespace, record.alert.transformer, record.alert.kind
+
+    standing = {story(r): Status[r.alert.status] for r in records if r.ended_at is None}
+    return [
+        record
+        for record in records
+        if record.ended_at is None
+        or (
+            now - record.fired_at < LINGER_SECONDS
+            and Status[record.alert.status] > standing.get(story(record), -1)
+        )
+    ]
