@@ -15,7 +15,7 @@ class _Tables(msgspec.Struct, forbid_unknown_fields=True):
     defaults: dict[str, Any] = {}
     transformers: dict[str, dict[str, Any]] = {}
     # The Modbus poller reads these two.
-    monitors: Any = None
+    monitors: dict[str, Any] = {}
     register_maps: Any = None
 
 
@@ -29,7 +29,9 @@ def load_fleet(path: Path | None) -> Fleet:
         where = ", [defaults]"
         defaults = msgspec.convert(tables.defaults, UnitSettings)
         transformers = {}
-        for name, own in tables.transformers.items():
+        # A polled transformer counts as listed, so that it is missed if it never reports.
+        listed = {name: {} for name in tables.monitors} | tables.transformers
+        for name, own in listed.items():
             where = f", transformer {name[:MAX_NAME_LENGTH]!r}"
             if not 0 < len(name) <= MAX_NAME_LENGTH:
                 raise ValueError(f"a name has 1 to {MAX_NAME_LENGTH} characters")

@@ -1,0 +1,1 @@
+"""The one engine that judges readings: trust first, then severity, then the fault."""

@@ -1,0 +1,64 @@
+"""What every compiled part of the engine shares."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from numpy.typing import NDArray
+
+from models.engine.rules import SILENT_INTERVALS
+from models.engine.state import NORMAL, Record
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Values = NDArray[Any]
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that only other compiled functions call, and that allocates nothing."""
+    # Without reference counts and Python wrappers it compiles and runs about twice as fast.
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(error_model="numpy", **options)(function)
+
+
+@compiled
+def median_of(a: float, b: float, c: float) -> float:
+    return max(min(a, b), min(max(a, b), c))
+
+
+@compiled
+def push(history: Values, value: float) -> None:
+    for index in range(len(history) - 1, 0, -1):
+        history[index] = history[index - 1]
+    history[0] = value
+
+
+@compiled
+def fill(history: Values, value: float) -> None:
+    for index in range(len(history)):
+        history[index] = value
+
+
+@compiled
+def has(gases: int, gas: int) -> bool:
+    return (gases >> gas) & 1 == 1
+
+
+@compiled
+def notify(state: Record, kind: int, status: int, gases: int, source: int, day: float) -> None:
+    alert = state.alerts[kind]
+    alert.status, alert.gases, alert.source = status, gases, source
+    alert.notified_day, alert.quiet_days = day, 0
+    state.announced |= 1 << kind
+
+
+@compiled
+def resolve(state: Record, kind: int) -> None:
+    if state.alerts[kind].status != NORMAL:
+        state.alerts[kind].status = NORMAL
+        state.announced |= 1 << kind
+
+
+@compiled
+def silent_days(interval_days: float) -> float:
+    """How long a monitor may go unheard. Gaps shorter than a day leave the trends whole."""
+    return max(SILENT_INTERVALS * interval_days, 1.0)

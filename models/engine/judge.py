@@ -1,0 +1,112 @@
+"""The engine's entry point: states and readings in, assessments and alerts out."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.engine.kernel import attach_faults, judge_rows
+from models.engine.rules import rules_for
+from models.engine.sentences import alert_reasons
+from models.engine.state import GAS_COUNT, KINDS, MONITOR, NORMAL, STATE_DTYPE
+from models.gases import C2H2, FAULT_GASES, FAULTS, NO_FAULT
+from models.model import Model
+from models.readings import Readings
+from models.units import Fleet
+from models.verdicts import Alert, Assessments, Status
+
+NOTICES_PER_CALL = 256
+DISCHARGES = [FAULTS.index("D1"), FAULTS.index("D2")]
+DISCHARGE_ACETYLENE_PPM = 2.0
+
+
+def judge(
+    states: NDArray[np.void], readings: Readings, model: Model, fleet: Fleet
+) -> tuple[NDArray[np.void], Assessments, list[Alert]]:
+    """Judge rows in order, updating in place `states`, one for each of `readings.transformers`."""
+    count = len(readings)
+    # The compiled loops check no bounds, and would be compiled again for each other layout.
+    if len(states) != len(readings.transformers):
+        raise ValueError(f"{len(states)} states for {len(readings.transformers)} transformers")
+    unit = np.require(readings.unit, np.int32, "CW")
+    columns = (
+        unit,
+        np.require(readings.time_us, np.int64, "CW"),
+        np.require(readings.gases, np.float64, "CW"),
+        np.require(readings.source, np.uint8, "CW"),
+    )
+    assessments = Assessments(
+        status=np.empty(count, np.uint8),
+        quality=np.empty(count, np.uint8),
+        fault=np.empty(count, np.int8),
+        probabilities=np.empty((count, len(FAULTS)), np.float32),
+        weekly_rates=np.empty((count, GAS_COUNT), np.float32),
+    )
+    naming, to_diagnose = np.empty(count, np.uint8), np.empty((count, len(FAULT_GASES)))
+    results = (assessments.status, assessments.quality, assessments.weekly_rates)
+    rules = rules_for(fleet, readings.transformers)
+
+    noticed: list[tuple[int, np.void]] = []
+    row = asked = 0
+    while row < count:
+        room = min(count, NOTICES_PER_CALL)
+        rows, copies = np.empty(room, np.int64), np.empty(room, STATE_DTYPE)
+        row, asked, filled = judge_rows(
+            states,
+            *rules,
+            columns,
+            (*results, naming, to_diagnose),
+            (rows, copies),
+            model.version,
+            row,
+            asked,
+        )
+        noticed += zip(rows[:filled].tolist(), copies[:filled], strict=True)
+
+    answers = _diagnose(model, to_diagnose[:asked])
+    attach_faults(states, unit, naming, answers, (assessments.fault, assessments.probabilities))
+    alerts = [
+        alert
+        for row, state in noticed
+        for alert in _alerts(row, state, readings, assessments, fleet)
+    ]
+    return states, assessments, alerts
+
+
+def _diagnose(
+    model: Model, gases_ppm: NDArray[np.float64]
+) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    if not len(gases_ppm):
+        return np.empty(0, np.int8), np.empty((0, len(FAULTS)), np.float32)
+    probabilities = model.diagnose(gases_ppm).probabilities.copy()
+    # Whatever the ratios suggest, there is no spark or arc without acetylene.
+    probabilities[np.ix_(gases_ppm[:, C2H2] < DISCHARGE_ACETYLENE_PPM, DISCHARGES)] = 0
+    total = probabilities.sum(axis=1, keepdims=True)
+    named = total[:, 0] > 0
+    probabilities /= np.where(total > 0, total, np.nan)
+    fault = np.where(named, probabilities.argmax(axis=1), NO_FAULT)
+    return fault.astype(np.int8), probabilities.astype(np.float32, order="C")
+
+
+def _alerts(
+    row: int, state: np.void, readings: Readings, assessments: Assessments, fleet: Fleet
+) -> list[Alert]:
+    transformer = readings.transformers[readings.unit[row]]
+    state["fault"], state["probabilities"] = assessments.fault[row], assessments.probabilities[row]
+    alerts = []
+    for kind, status in enumerate(state["alerts"]["status"].tolist()):
+        if state["announced"] >> kind & 1:
+            firing = status != NORMAL
+            named = firing and kind != MONITOR and state["fault"] != NO_FAULT
+            settings, remark = fleet.settings_for(transformer), readings.remarks.get(row)
+            alerts.append(
+                Alert(
+                    row=row,
+                    transformer=transformer,
+                    time_us=int(readings.time_us[row]),
+                    kind=KINDS[kind],
+                    state="firing" if firing else "resolved",
+                    status=Status(status if firing else state["status"]),
+                    fault=FAULTS[state["fault"]] if named else None,
+                    reasons=tuple(alert_reasons(state, kind, settings, remark)),
+                )
+            )
+    return alerts
