@@ -3,8 +3,9 @@
 import asyncio
 import logging
 
-from pymodbus import ExceptionResponse, FramerType, ModbusException
+from pymodbus import FramerType, ModbusException
 from pymodbus.client import AsyncModbusSerialClient, AsyncModbusTcpClient
+from pymodbus.pdu import PDUexception
 
 from stream.modbus.monitors import Line, Monitor
 from stream.modbus.register_maps import Measurement
@@ -84,7 +85,7 @@ class Connection:
         except (ModbusException, OSError):
             self.close()  # A late reply must not pass as the answer to the next request.
             raise Unreadable(f"no answer from {device}") from None
-        if isinstance(reply, ExceptionResponse):
+        if isinstance(reply, PDUexception):
             advice = REFUSALS.get(reply.exception_code, "see its manual")
             raise Unreadable(
                 f"{device} gave Modbus exception {reply.exception_code} for address "

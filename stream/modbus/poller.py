@@ -100,7 +100,7 @@ class Poller:
             log.info("%s: reading normally again.", monitor.transformer)
 
 
-async def _on_every_line(monitors: list[Monitor], job: LineJob) -> None:
+async def on_every_line(monitors: list[Monitor], job: LineJob) -> None:
     lines: dict[Line, list[Monitor]] = {}
     for monitor in monitors:
         lines.setdefault(monitor.line, []).append(monitor)
@@ -127,7 +127,7 @@ def run_poller(monitors: list[Monitor], spool: Spool, settings: Settings) -> Non
         )
 
     async def run() -> None:
-        polling = _on_every_line(monitors, Poller(spool).watch_line)
+        polling = on_every_line(monitors, Poller(spool).watch_line)
         await asyncio.gather(polling, stop_with_forwarder())
 
     log.info("Polling %d monitor(s).", len(monitors))
@@ -146,5 +146,5 @@ def measure_once(monitors: list[Monitor]) -> list[Measurement]:
             except Unreadable as error:
                 found[monitor] = Measurement({}, str(error))
 
-    asyncio.run(_on_every_line(monitors, measure))
+    asyncio.run(on_every_line(monitors, measure))
     return [found[monitor] for monitor in monitors]
