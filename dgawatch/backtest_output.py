@@ -1,0 +1,140 @@
+"""Present a backtest: its alerts, the time spent in each status, and rows that were repeats."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.engine.sentences import explain
+from models.readings import DAY_US, Readings, to_datetime
+from models.units import Fleet
+from models.verdicts import Alert, Assessments, Quality, Status
+
+MOST_QUIET_UNITS_LISTED = 50
+MOST_CONFLICTS_LISTED = 10
+
+
+def records(alerts: list[Alert]) -> Iterator[dict[str, Any]]:
+    for alert in alerts:
+        yield {
+            "transformer": alert.transformer,
+            "time": to_datetime(alert.time_us),
+            "kind": alert.kind,
+            "state": alert.state,
+            "status": alert.status.name,
+            "fault": alert.fault,
+            "reasons": alert.reasons,
+        }
+
+
+def repeat_notes(readings: Readings, assessments: Assessments) -> Iterator[str]:
+    """Tell of rows that repeat a transformer, source and time. The readings are oldest first."""
+    is_repeat = assessments.quality == Quality.duplicate
+    if not is_repeat.any():
+        return
+    rows = np.flatnonzero(np.isin(readings.time_us, readings.time_us[is_repeat], kind="sort"))
+    rows = rows[np.lexsort((readings.time_us[rows], readings.source[rows], readings.unit[rows]))]
+    first = rows[np.maximum.accumulate(np.where(is_repeat[rows], 0, np.arange(len(rows))))]
+    repeats, first = rows[is_repeat[rows]], first[is_repeat[rows]]
+    again, before = readings.gases[repeats], readings.gases[first]
+    differ = repeats[((again != before) & ~(np.isnan(again) & np.isnan(before))).any(axis=1)]
+    if same := len(repeats) - len(differ):
+        yield f"Rows that repeat an earlier row, and change nothing: {same:,}."
+    for row in differ[:MOST_CONFLICTS_LISTED]:
+        yield (
+            f"{_shown(readings.transformers[readings.unit[row]])} has a second reading at "
+            f"{_minute(readings.time_us[row])} UTC with other values. Only the first was judged."
+        )
+    if len(differ) > MOST_CONFLICTS_LISTED:
+        yield (
+            f"{len(differ):,} such rows in all. If the file holds several transformers, "
+            "name their column with --column transformer=HEADER."
+        )
+
+
+def days_in_status(readings: Readings, assessments: Assessments) -> NDArray[np.float64]:
+    """Return each transformer's days in each `Status`. The readings are oldest first."""
+    count = len(readings.transformers)
+    order = np.argsort(readings.unit.astype(np.min_scalar_type(count)), kind="stable")
+    ends = np.cumsum(np.bincount(readings.unit, minlength=count))
+    days = np.zeros((count, len(Status)))
+    for start in range(0, len(order), 2**18):  # In pieces, to bound the memory.
+        rows = order[start : start + 2**18 + 1]
+        status, spans = assessments.status[rows], np.diff(readings.time_us[rows]) / DAY_US
+        unit = np.searchsorted(ends, np.arange(start, start + len(rows)), side="right")
+        spans[unit[1:] != unit[:-1]] = 0
+        # Silence is only found out by the reading that ends it.
+        silent = (spans > 1) & (status[1:] == Status.unknown)
+        held = np.where(silent, np.maximum(status[:-1], Status.unknown), status[:-1])
+        np.add.at(days.ravel(), unit[:-1] * len(Status) + held, spans)
+    return days
+
+
+def print_text(
+    readings: Readings,
+    assessments: Assessments,
+    alerts: list[Alert],
+    states: NDArray[np.void],
+    fleet: Fleet,
+) -> None:
+    alerts_of = defaultdict(list)
+    for alert in alerts:
+        alerts_of[alert.transformer].append(alert)
+    days = days_in_status(readings, assessments)
+    names = readings.transformers
+    every_unit = len(names) <= MOST_QUIET_UNITS_LISTED
+    for unit, name in sorted(enumerate(names), key=lambda pair: pair[1]):
+        if not (every_unit or name in alerts_of):
+            continue
+        lines = [_shown(name)]
+        for alert in alerts_of.get(name, ()):
+            lines += _alert_lines(alert)
+        if name not in alerts_of:
+            lines.append("  No alerts.")
+        lines.append(f"  Time in each status: {_shares(days[unit])}")
+        lines.append(f"  At the last reading: {Status(states['status'][unit]).name.upper()}")
+        if every_unit:
+            lines += (
+                f"    - {reason}" for reason in explain(states[unit], fleet.settings_for(name))
+            )
+        sys.stdout.write("\n".join(lines) + "\n\n")
+
+    firing = [alert for alert in alerts if alert.state == "firing"]
+    about_monitors = sum(alert.kind == "monitor" for alert in firing)
+    print(f"Readings: {len(readings):,}, from {_minute(readings.time_us[0])}", end=" ")
+    print(f"to {_minute(readings.time_us[-1])} (all times are UTC)")
+    qualities = np.bincount(assessments.quality, minlength=len(Quality))
+    print("Quality:", ", ".join(f"{qualities[q]:,} {q.name}" for q in Quality if qualities[q]))
+    print(f"Notices: {len(firing) - about_monitors:,} about gas, {about_monitors:,} about monitors")
+    if len(names) > 1:
+        print(
+            f"Transformers: {len(names):,}, of which {len(names) - len(alerts_of):,} had no alert"
+        )
+        print(f"Time in each status: {_shares(days.sum(axis=0))}")
+
+
+def _alert_lines(alert: Alert) -> list[str]:
+    when = _minute(alert.time_us)
+    if alert.state == "resolved":
+        return [f"  {when}  {alert.kind} alert resolved. {' '.join(alert.reasons)}"]
+    fault = f", likely {alert.fault}" if alert.fault else ""
+    heading = f"  {when}  {alert.status.name.upper()}, {alert.kind} alert{fault}"
+    return [heading, *(f"    - {reason}" for reason in alert.reasons)]
+
+
+def _shares(days: NDArray[np.float64]) -> str:
+    total = days.sum()
+    shares = (f"{s.name} {days[s]:,.1f} days ({days[s] / total:.1%})" for s in Status if days[s])
+    return ", ".join(shares) or "none, with a single reading"
+
+
+def _minute(time_us: int | np.integer) -> str:
+    return f"{to_datetime(time_us):%Y-%m-%d %H:%M}"
+
+
+def _shown(name: str) -> str:
+    """Keep control characters in a name away from the terminal."""
+    return name if name.isprintable() else ascii(name)

@@ -1,0 +1,50 @@
+"""Show what would have alerted on a history."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dgawatch.files.options import FileArgument, ReadOptions, reads_file
+from dgawatch.output import Format, FormatOption, print_jsonl, say
+from dgawatch.settings import load_settings
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: dgawatch backtest monitor-export.csv --report backtest.html")
+@reads_file
+def backtest(
+    file: FileArgument,
+    options: ReadOptions,
+    fleet: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Each transformer's settings and limits.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write an HTML report here.")
+    ] = None,
+    output: FormatOption = Format.text,
+) -> None:
+    """List the alerts that a file of readings would have raised. Needs no servers."""
+    from dgawatch import backtest_output
+    from dgawatch.files.reader import read_history
+    from dgawatch.fleet_file import load_fleet
+    from models.engine.judge import judge
+    from models.engine.state import new_states
+    from models.model import default_model
+
+    known = load_fleet(fleet or load_settings().fleet_file)
+    readings = read_history(file, options)
+    states = new_states(len(readings.transformers))
+    states, assessments, alerts = judge(states, readings, default_model(), known)
+    for note in backtest_output.repeat_notes(readings, assessments):
+        say(f"{file}: {note}")
+    if report:
+        from dgawatch.pages.reports import write_backtest_report
+
+        write_backtest_report(report, readings, assessments, alerts, states, known)
+        say(f"Wrote {report}")
+    if output == Format.jsonl:
+        print_jsonl(backtest_output.records(alerts))
+    else:
+        backtest_output.print_text(readings, assessments, alerts, states, known)
