@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dgawatch.files.headers import Measure
-from dgawatch.files.layout import NUMBER, Layout, measures_in
+from dgawatch.files.layout import MOST_ROWS_OF_LIMITS, NUMBER, Layout, measures_in
 from dgawatch.files.notes import Notes
 from dgawatch.files.numbers import NumberReader
 from dgawatch.files.vocabulary import PERCENT
@@ -83,14 +83,21 @@ def read_values(
     return values.T, unreadable, empty
 
 
-def refuse_second_header(rows: pl.DataFrame, layout: Layout) -> None:
-    """Refuse a table whose columns change order part of the way down."""
+def second_table(
+    piece: pl.DataFrame, unreadable: NDArray[np.bool_], last: bool, layout: Layout, notes: Notes
+) -> NDArray[np.bool_]:
+    """Return the rows of a table of limits at the foot; refuse a longer table in another order."""
     expected = {m.index: m.name for gases in layout.gas_sets.values() for m in gases.values()}
-    rows = rows.head(ROWS_SEARCHED_FOR_HEADERS)
-    for line, cells in zip(rows["line"], rows.drop("line", "surplus").rows(), strict=True):
-        found = {m.index: m.name for m in measures_in([cell or "" for cell in cells], {})}
+    for row in np.flatnonzero(unreadable)[:ROWS_SEARCHED_FOR_HEADERS].tolist():
+        cells = [cell or "" for cell in piece.drop("line", "surplus").row(row)]
+        found = {measure.index: measure.name for measure in measures_in(cells, {})}
         if len(found) > 2 and any(found.get(index) != name for index, name in expected.items()):
-            raise DgawatchError(
-                f"{layout.table.row_word} {line} starts another table, with the gases in other "
-                "columns. Put each table in a file or sheet of its own."
-            )
+            foot = np.arange(len(piece)) > row
+            if has_text(piece[row + 1 :]).sum() > MOST_ROWS_OF_LIMITS or not last:
+                raise DgawatchError(
+                    f"{layout.table.row_word} {piece['line'][row]} starts another table, with the "
+                    "gases in other columns. Put each table in a file or sheet of its own."
+                )
+            notes.add_rows("left out, being another table", piece["line"].to_numpy()[foot])
+            return foot
+    return np.zeros(len(piece), bool)

@@ -10,7 +10,8 @@ from models.errors import DgawatchError
 from models.readings import HOUR_US, SECOND_US
 
 CLOCK = re.compile(
-    r"(\d{1,2})(?:[:.h](\d{2})(?:[:.](\d{2})([.,]\d+)?)?)? ?(?:([ap])\.? ?m\.?)? ?(?:uhr|hs?|hrs)? ?(.*)"
+    r"(\d{1,2})(?:[:.h](\d{2})(?:[:.](\d{2})([.,]\d+)?)?)? ?(?:([ap])\.? ?m\.?)?"
+    r" ?(?:uhr|hs?|hrs)? ?(.*)"
 )
 OFFSET = re.compile(r"(?:utc|gmt)? ?([-+−])(\d{1,2})(?::?(\d{2}))?(?: ?\(?[a-z]+\)?|\[.*\])?")
 # Abbreviations with several meanings (CST, IST, BST) are left to --timezone.
@@ -20,7 +21,7 @@ ZONE_HOURS = {
     **{"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
     **{"wib": 7, "wita": 8, "wit": 9, "jst": 9, "aest": 10, "aedt": 11},
 }
-WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*")
+WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|um|a|as)$")
 EARLIEST_SHORT_YEAR = 1950
 
 

@@ -7,7 +7,8 @@ from dgawatch.files.vocabulary import fold, words
 CODES = {code.casefold(): code for code in ("N", "PD", "D1", "D2", "T1", "T2", "T3", "T1T2", "DT")}
 CODES |= {"dp": "PD", "te": "PD", "t12": "T1T2", "nf": "N", "ok": "N"}
 
-HEALTHY = words(r"normale?|healthy|no fault|sin falla|sem falha|sans defaut", "正常|无故障")
+DENIAL = words(r"no|not|non|sin|sem|sans|nicht|keine?|tidak", "[不非无]")
+HEALTHY = words(r"normale?|healthy|no faults?|sin falla|sem falha|sans defaut", "正常|无故障")
 PARTIAL = words(
     r"partial|parcial(?:es|s)?|parciais|partielles?|parsial|teilentl\w+|corona", "局部?放"
 )
@@ -30,6 +31,8 @@ def fault_class(label: str) -> str:
     for code in (re.sub(r"[\W]", "", text), leading and leading[1]):
         if code in CODES:
             return CODES[code]
+    if DENIAL.search(text) and not HEALTHY.fullmatch(text):
+        return label.strip()
     return _described(text) or label.strip()
 
 

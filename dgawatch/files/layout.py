@@ -1,22 +1,33 @@
 """Find a table's header, and which column holds what."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from dgawatch.files import vocabulary
 from dgawatch.files.headers import Measure, gas_sets, measure_in, spaced, split_unit
-from dgawatch.files.labels import CODES, fault_class
 from dgawatch.files.options import ReadOptions
+from dgawatch.files.roles import find_roles
 from dgawatch.files.tables import HEAD_ROWS, Row, Table, transposed
-from dgawatch.files.times import looks_like_clock, looks_like_date
+from dgawatch.files.times import looks_like_date
 from dgawatch.files.vocabulary import ROLE_NAMES, SUMMARY, fold
 from models.errors import DgawatchError
-from models.gases import GASES, RATIOS
+from models.gases import FAULT_GASES, GASES, RATIOS
 
 NUMBER = re.compile(r"\s*[<>]?\s*[-+]?[\d.,' ]*\d[.,]?(?:[eE][-+]?\d+)?\s*(?:ppm|%)?\s*")
 MEASURES = (*GASES, *RATIOS)
-ROWS_SAMPLED = 30
+MOST_ROWS_OF_LIMITS = 8
+
+
+class Candidate(NamedTuple):
+    """A row that could be the header. The fields rank it above titles and tables of limits."""
+
+    is_table: bool
+    has_data: bool
+    dated: bool
+    has_five_gases: bool
+    rows_of_its_width: int
+    gases: int
+    row: int
 
 
 @dataclass(frozen=True)
@@ -33,15 +44,24 @@ class Layout:
 def find_layout(ways: list[Table], options: ReadOptions) -> Layout | None:
     """Return the layout of the likeliest header under any way of cutting a sheet into cells."""
     mapping = _column_mapping(options)
-    found = [header for table in ways for header in _headers(table, mapping)]
-    if not any(score[0] for score, _, _ in found):
-        short = [transposed(table) for table in ways if len(table.head) < HEAD_ROWS]
-        turned = [header for table in short for header in _headers(table, mapping)]
-        found += [header for header in turned if header[0][0]]
+    found = [(header, table) for table in ways for header in _headers(table, mapping)]
+    if not any(header.is_table for header, _ in found):
+        turned = [transposed(table) for table in ways if len(table.head) < HEAD_ROWS]
+        found += [(h, table) for table in turned for h in _headers(table, mapping) if h.is_table]
     if found:
-        _, table, row = max(found, key=lambda header: header[0])
-        # A file joined from several exports repeats its header: begin at the first.
-        return _layout(table, table.head.index(table.head[row]), mapping)
+        best, table = max(found, key=lambda pair: pair[0])
+        # A file joined from several exports has several headers: begin at the first.
+        first = min(
+            header.row
+            for header, way in found
+            if way is table
+            and (
+                table.head[header.row] == table.head[best.row]
+                or (header[:4] == best[:4] and header.rows_of_its_width > MOST_ROWS_OF_LIMITS)
+                or (header[:4] == best[:4] and header.dated)
+            )
+        )
+        return _layout(table, first, mapping)
     if any(name in MEASURES for name in mapping) and all(map(str.isdecimal, mapping.values())):
         table = max(ways, key=lambda way: sum(map(_numbers_in, way.head)))
         return _layout(table, -1, mapping) if table.head else None
@@ -86,8 +106,7 @@ def _numbers_in(row: Row) -> int:
     return sum(bool(NUMBER.fullmatch(cell[:50])) for cell in row)
 
 
-def _headers(table: Table, mapping: dict[str, str]) -> list[tuple[tuple[int, ...], Table, int]]:
-    """Return each row that could be the header, scored so that titles and limits tables lose."""
+def _headers(table: Table, mapping: dict[str, str]) -> list[Candidate]:
     candidates = {}
     for row, cells in enumerate(table.head):
         # Rows of readings, recognised by their numbers, are not worth searching for names.
@@ -103,14 +122,17 @@ def _headers(table: Table, mapping: dict[str, str]) -> list[tuple[tuple[int, ...
             cells
             for cells in table.head[row + 1 : end]
             if any(_numbers_in(cells[m.index : m.index + 1]) for m in measures)
-            and not SUMMARY.search(fold(" ".join(cells[: measures[0].index])))
+            and not any(SUMMARY.search(fold(cell)) for cell in cells[: measures[0].index])
         ]
         names = len({measure.name for measure in measures})
         dated = any(looks_like_date(cell) for cells in data[:3] for cell in cells)
         fitting = sum(len(cells) == len(table.head[row]) for cells in data)
         if names > 1 or fitting:
-            score = (bool(data) and names > 2, bool(data), dated, names > 4, fitting, names, row)
-            found.append((score, table, row))
+            found.append(
+                Candidate(
+                    bool(data) and names > 2, bool(data), dated, names > 4, fitting, names, row
+                )
+            )
     return found
 
 
@@ -138,23 +160,33 @@ def _layout(table: Table, row: int, mapping: dict[str, str]) -> Layout:
     if not continued:
         below = [""] * width
     full = [f"{header} {unit}".strip() for header, unit in zip(headers, below, strict=True)]
-    measures = _measures(full, above, numbered)
-    sets = gas_sets(measures, full)
-
     first_row = row + 1 + continued
-    # A header cell merged with the one above it has its text there.
-    names = [
-        header or over or under for header, over, under in zip(headers, above, below, strict=True)
-    ]
-    taken = {measure.index for measure in measures} | set(numbered.values())
     sample = [cells(index) for index in range(first_row, len(table.head))]
-    columns = {
-        index: (spaced(names[index]), [cell for line in sample if (cell := line[index].strip())])
-        for index in range(width)
-        if index not in taken
-    }
-    roles = _roles(columns, {name: i for name, i in numbered.items() if name in ROLE_NAMES})
-    return Layout(table, names, row, first_row, sets, roles)
+    values = [[cell for line in sample if (cell := line[index].strip())] for index in range(width)]
+    measures = [
+        _with_unit_column(measure, values)
+        for measure in _measures(full, above, numbered)
+        # A header that merely contains a gas's name needs numbers under it.
+        if not measure.qualifier
+        or _numbers_in(values[measure.index])
+        or measure.name in FAULT_GASES
+    ]
+    # A header cell merged with the one above it has its text there.
+    names = [own or over or under for own, over, under in zip(headers, above, below, strict=True)]
+    taken = {measure.index for measure in measures} | set(numbered.values())
+    free = {i: (spaced(names[i]), values[i]) for i in range(width) if i not in taken}
+    roles = find_roles(free, {name: i for name, i in numbered.items() if name in ROLE_NAMES})
+    return Layout(table, names, row, first_row, gas_sets(measures, full), roles)
+
+
+def _with_unit_column(measure: Measure, values: list[list[str]]) -> Measure:
+    """Apply the unit that fills the next column, as laboratory systems export it."""
+    beside = set(*values[measure.index + 1 : measure.index + 2])
+    if len(beside) == 1:
+        to_ppm, rest = split_unit(fold(beside.pop()))
+        if to_ppm and not rest.strip():
+            return replace(measure, to_ppm=to_ppm)
+    return measure
 
 
 def _measures(headers: Row, above: Row, numbered: dict[str, int]) -> list[Measure]:
@@ -167,48 +199,3 @@ def _measures(headers: Row, above: Row, numbered: dict[str, int]) -> list[Measur
             titled.append(f"{header} {title}")
         return measures_in(titled, numbered) or measures
     return measures
-
-
-def _roles(columns: dict[int, tuple[str, list[str]]], mapped: dict[str, int]) -> dict[str, int]:
-    """Choose the other columns, from each free column's folded header and first values."""
-
-    def named(role: str) -> list[int]:
-        return [
-            index
-            for pattern in ROLE_NAMES[role]
-            for index, (header, values) in columns.items()
-            if values and pattern.search(header)
-        ]
-
-    def mostly(index: int, test: Callable[[str], object]) -> bool:
-        values = columns[index][1][:ROWS_SAMPLED]
-        return 2 * sum(bool(test(value)) for value in values) > len(values)
-
-    def repeats(index: int) -> bool:
-        return 2 * len(set(columns[index][1])) <= len(columns[index][1])
-
-    def known_faults(index: int) -> float:
-        values = set(columns[index][1][:ROWS_SAMPLED])
-        return sum(fault_class(value) in CODES.values() for value in values) / len(values)
-
-    clocks = [index for index in columns if mostly(index, looks_like_clock)]
-    dates = [index for index in columns if mostly(index, looks_like_date)]
-    times = [index for index in named("time") if index not in clocks]
-    times = [i for i in times if i in dates] + dates + times
-    maybe = [i for i, (header, _) in columns.items() if vocabulary.MAYBE_TRANSFORMER.search(header)]
-    candidates = {role: named(role) for role in ROLE_NAMES} | {
-        "time": [i for i in times if not vocabulary.NOT_SAMPLE_TIME.search(columns[i][0])] or times,
-        "clock": [index for index in named("clock") if index not in dates] or clocks,
-        "transformer": [
-            index
-            for index in named("transformer") + [index for index in maybe if repeats(index)]
-            if not mostly(index, lambda value: split_unit(fold(value))[0])
-        ],
-        "label": sorted(named("label"), key=known_faults, reverse=True),
-    }
-    roles = {role: indexes[0] for role, indexes in candidates.items() if indexes} | mapped
-    if "clock" in roles and "clock" not in mapped:
-        beside = abs(roles["clock"] - roles.get("time", -9)) == 1
-        if not (beside or (roles["clock"] in clocks and roles["clock"] in named("clock"))):
-            del roles["clock"]
-    return roles

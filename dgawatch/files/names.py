@@ -1,5 +1,6 @@
 """Work out which transformer each row belongs to, and whether a laboratory measured it."""
 
+import re
 from collections import defaultdict
 
 import numpy as np
@@ -10,6 +11,11 @@ from dgawatch.files.vocabulary import LAB, fold
 from models.readings import Source
 
 NAME_ROLES = ("site", "transformer", "phase")
+
+
+def tidy(text: str) -> str:
+    """Replace line breaks and other control characters, which no name may hold, with spaces."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\xa0\ud800-\udfff]+", " ", text).strip()
 
 
 class Codes:
@@ -23,7 +29,7 @@ class Codes:
         cells = cells.fill_null("")
         texts = cells.unique(maintain_order=True)
         known = self._codes
-        codes = np.array([known.setdefault(text.strip(), len(known)) for text in texts], np.int32)
+        codes = np.array([known.setdefault(tidy(text), len(known)) for text in texts], np.int32)
         self._pieces.append(codes[cells.cast(pl.Enum(texts)).to_physical().to_numpy()])
 
     def finish(self) -> tuple[list[str], NDArray[np.int32]]:

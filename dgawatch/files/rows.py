@@ -52,17 +52,13 @@ class RowReader:
         roles = layout.roles
         self.numbers = NumberReader(options, layout.table.separator)
         time_headers = (layout.headers[roles[role]] for role in ("time", "clock") if role in roles)
-        self.times = TimeReader(options, " ".join(time_headers))
+        self.times = TimeReader(options, " ".join(time_headers), notes)
         wanted = [*names.NAME_ROLES, "source", *(CASE_ROLES if purpose == "cases" else ())]
         self.codes = {role: names.Codes() for role in wanted if role in roles}
-        if purpose != "history":
-            # The cells in which a row would call itself "Average" or "Limit".
-            first_gas = min(measure.index for measure in measures.values())
-            self.captions = [str(index) for index in range(first_gas)]
         self.values = np.empty((0, 0))
         self.pieces: list[pl.DataFrame] = []
 
-    def add(self, piece: pl.DataFrame) -> None:
+    def add(self, piece: pl.DataFrame, last: bool) -> None:
         layout, roles, measures = self.layout, self.layout.roles, list(self.measures.values())
         gas_columns = [str(measure.index) for measure in measures]
         others = piece.drop("line", "surplus", *gas_columns, *map(str, set(roles.values())))
@@ -71,7 +67,7 @@ class RowReader:
         values, dropped, empty = cells.read_values(
             piece, self.measures, self.numbers, shifted, self.notes
         )
-        cells.refuse_second_header(piece.filter(dropped), layout)
+        dropped = dropped | cells.second_table(piece, dropped, last, layout, self.notes)
         blank = np.zeros(len(piece), bool)
         blank[empty] = ~cells.has_text(piece.filter(empty))
 
@@ -86,7 +82,8 @@ class RowReader:
             clock = piece[str(roles["clock"])] if "clock" in roles else None
             facts = facts.hstack(self.times.read(piece[str(roles["time"])], clock))
         if self.purpose != "history":
-            facts = facts.with_columns(summary=_is_summary(piece, self.captions))
+            captions = set(range(min(m.index for m in measures))) - {roles.get("label")}
+            facts = facts.with_columns(summary=_is_summary(piece, captions))
         self.pieces.append(facts)
 
     def finish(self, default_name: str) -> Rows:
@@ -120,10 +117,8 @@ class RowReader:
             leave_out(empty, "with no gas values")
             leave_out(facts["summary"].to_numpy() & timeless, "being totals, averages or limits")
             transformers = [name or default_name for name in transformers]
-        unfit = [len(name) > MAX_NAME_LENGTH or "\0" in name for name in transformers]
-        if any(unfit):
-            why = f"with a transformer name of over {MAX_NAME_LENGTH} characters or with a NUL"
-            leave_out(np.array(unfit)[unit], why)
+        overlong = np.array([len(name) > MAX_NAME_LENGTH for name in transformers])
+        leave_out(overlong[unit], f"with a transformer name of over {MAX_NAME_LENGTH} characters")
         if "label" in columns:
             leave_out(columns["label"][1] == 0, "with no label")
         if self.numbers.saw_dash and np.isnan(self.numbers.dash):
@@ -140,18 +135,14 @@ class RowReader:
     def _times(
         self, facts: pl.DataFrame, unit: NDArray[np.int32], source: NDArray[np.uint8]
     ) -> NDArray[np.int64]:
-        time_us = np.full(len(facts), NO_TIME) if self.purpose != "history" else None
-        if "us" in facts.columns:
-            try:
-                time_us = self.times.finish(facts, unit * np.int32(len(Source)) + source)
-            except DgawatchError as error:
-                if self.purpose == "history":
-                    raise
-                self.notes.add(f"Its dates were not read, because it {error}")
-        for note in self.times.notes:
-            self.notes.add(note)
-        assert time_us is not None
-        return time_us
+        try:
+            if "time" in self.layout.roles:
+                return self.times.finish(facts, unit * np.int32(len(Source)) + source)
+        except DgawatchError as error:
+            if self.purpose == "history":
+                raise
+            self.notes.add(f"Its dates were not read, because it {error}")
+        return np.full(len(facts), NO_TIME)
 
 
 def rearranged(rows: Rows, order: NDArray[np.intp]) -> Rows:
@@ -170,10 +161,11 @@ def rearranged(rows: Rows, order: NDArray[np.intp]) -> Rows:
     )
 
 
-def _is_summary(piece: pl.DataFrame, captions: list[str]) -> pl.Series:
+def _is_summary(piece: pl.DataFrame, captions: set[int]) -> pl.Series:
+    """Tell the rows that call themselves "Average", "Limit" or the like in these columns."""
     summary = pl.repeat(False, len(piece), eager=True)
-    for name in captions:
-        worded = piece[name].filter(~piece[name].str.contains(r"\d")).unique()
+    for column in (piece[str(index)] for index in captions):
+        worded = column.filter(~column.str.contains(r"\d\d")).unique()
         found = [text for text in worded if SUMMARY.search(fold(text))]
-        summary |= piece[name].is_in(found).fill_null(False)
+        summary |= column.is_in(found).fill_null(False)
     return summary

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dgawatch.files import dates
+from dgawatch.files.notes import Notes
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.vocabulary import fold
 from models.errors import DgawatchError
@@ -18,6 +19,17 @@ from models.readings import DAY_US, EPOCH, SECOND_US
 NO_TIME = np.iinfo(np.int64).min
 CLOCK_START = r"(?i)[T\s,_-]\s*(?:\d{1,2}(?:[:h]\d\d|\s*[ap]\.?\s?m)|\d\d\.\d\d(?:\.\d\d)?$)|T\d{4}"
 ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[-+]\d\d:?\d\d)?")
+# Each of these puts an unusual layout into the usual one: the date, a space and the clock.
+REWRITES = (
+    (r"^((?:19|20)\d{6})(\d{4}|\d{6})$", "$1 T$2"),
+    (r"^(\d{1,2}:[\d:]+(?: ?[AaPp][Mm])?),? (.*\d.*\d\d)$", "$2 $1"),
+    (r"^(.+) (\d\d:[\d:]+(?: [A-Z]+)?) (\d{4})$", "$1 $3 $2"),
+    (r"([A-Za-z]\d{4}):(\d\d:)", "$1 $2"),
+    (r"(\d)\s*日(\d)", "$1 $2"),
+    (r"\s*上午\s*(\S+)", " $1 am"),
+    (r"\s*下午\s*(\S+)", " $1 pm"),
+)
+REWRITE_SAMPLE = 1000
 EXCEL_DAYS_BEFORE_1970 = 25569
 EXCEL_DAYS = (18264, 73050)  # 1950 to 2099
 
@@ -34,8 +46,8 @@ def looks_like_clock(cell: str) -> bool:
 class TimeReader:
     """Takes a table's times piece by piece; the order of day and month is settled at the end."""
 
-    def __init__(self, options: ReadOptions, header: str) -> None:
-        self._options = options
+    def __init__(self, options: ReadOptions, header: str, notes: Notes) -> None:
+        self._options, self._notes = options, notes
         stated = re.search(r"(?:utc|gmt)(?: ?[-+−]\d[\d:]*)?", fold(header))
         self._zone = stated[0] if stated else options.timezone
         self._offset_us = dates.read_offset(fold(self._zone))
@@ -46,7 +58,6 @@ class TimeReader:
             )
         self._date_codes: dict[str, int] = {}
         self._read_clock = functools.cache(self._clock)
-        self.notes: list[str] = []
 
     def read(self, cells: pl.Series, clock_cells: pl.Series | None) -> pl.DataFrame:
         """Return each row's `date` code, the `us` after that date, and whether it is `local`.
@@ -70,7 +81,7 @@ class TimeReader:
     def finish(self, frame: pl.DataFrame, series: NDArray[np.int32]) -> NDArray[np.int64]:
         """Return the times in microseconds since 1970 UTC, or `NO_TIME`.
 
-        Clocks going back repeat an hour; the order of rows within each `series` tells which is which.
+        When clocks go back, the order of rows within each `series` tells the two hours apart.
         """
         days = pl.Series([*self._days_since_1970(), 0], dtype=pl.Int64)
         wall = frame["us"]
@@ -104,6 +115,10 @@ class TimeReader:
         return us.to_frame().select(date=pl.lit(-1, pl.Int32), us="us", local=not zone)
 
     def _read_any(self, cells: pl.Series) -> pl.DataFrame:
+        sample = cells.head(REWRITE_SAMPLE)
+        for pattern, replacement in REWRITES:
+            if sample.str.contains(pattern).any():
+                cells = cells.str.replace(pattern, replacement)
         text = pl.col("text")
         counted = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         frame = pl.DataFrame({"text": cells}).select(
@@ -150,7 +165,7 @@ class TimeReader:
         if clock is None:
             return None, True
         if clock.zone_name and self._options.timezone == ReadOptions.timezone:
-            self.notes[:] = [f"The zone {clock.zone_name.upper()} needs --timezone."]
+            self._notes.add(f"The zone {clock.zone_name.upper()} needs --timezone.")
             return None, True
         return clock.since_midnight_us - (clock.offset_us or 0), clock.offset_us is None
 
@@ -159,7 +174,7 @@ class TimeReader:
         order = self._options.date_order or dates.column_order(possible)
         chosen = [found.get(None) or found.get(order) for found in possible.values()]
         if dates.exchanged_by_excel(list(possible.values()), order):
-            self.notes.append(
+            self._notes.add(
                 "Excel converted the dates with a day up to 12 and left the others as text, so it "
                 "had day and month the wrong way round. They were changed back."
             )

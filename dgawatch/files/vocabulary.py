@@ -42,10 +42,7 @@ UNITS_IN_PPM = {
     re.compile(r"(?:vol[ .-]*)?%(?: ?(?:vol|v/v))?|\b(?:percent|pct)\b"): PERCENT,
 }
 
-_LIMIT = (
-    r"limit(?:e|s|es)?|threshold|alarm[ae]?s?|warning|caution|alert[ae]?|setpoint|typical|umbral"
-    r"|seuil|grenzwerte?|batas"
-)
+_LIMIT = r"limit(?:e|s|es)?|thresholds?|setpoint|typical|umbral|seuil|grenzwerte?|batas"
 # Words that make a column something other than a gas's concentration.
 DERIVED = words(
     rf"{_LIMIT}|rates?|roc|trend|slope|delta|diff|difference|change|increase|increment|growth"
@@ -54,13 +51,13 @@ DERIVED = words(
     r"|rel|relative|log|log10|log2|ln|norm|normali[sz]ed|scaled|std|dev|score|status|state|flag"
     r"|quality|condition|code|error|uncertainty|lod|loq|baseline|previous|prev|lag|forecast"
     r"|predicted|pred|temp|temperature|pressure|unit|units|date|per|day|week|month|year"
-    r"|dia|jour|tag|hari",
+    r"|dia|jour|tag|hari|alarm[ae]?s?|warning|caution|alert[ae]?",
     r"速率|比值|增长|增量|注意值|限值|阈值|报警|总烃|占比|[δ∆+]|/ ?(?:\d+ ?)?[a-z天日月]",
 )
 # Words that make a row something other than a sample.
 SUMMARY = words(
-    rf"{_LIMIT}|totals?|subtotal|sum|summe|gesamt|average|avg|mean|median|min|max|minimum|maximum"
-    r"|std|stdev|count|promedio|media|moyenne|mittelwert|rata-rata|jumlah",
+    rf"{_LIMIT}|^condition \d$|^(?:(?:grand |sub)?totals?|sum|summe|gesamt|average|avg|mean|median"
+    r"|min|max|minimum|maximum|std|stdev|count|promedio|media|moyenne|mittelwert|jumlah)\W*$",
     "合计|总计|平均|最大|最小|注意值|限值",
 )
 
@@ -95,7 +92,8 @@ ROLE_NAMES = {
     "phase": (_named("phase|fase|fasa|compartment|tank", "相别"),),
     "source": (
         _named(
-            r"(?:data |sample )?(?:source|origin)|sample type|fuente|fonte|quelle|sumber", "来源"
+            r"(?:data |sample )?(?:source|origin)|sample type|fuente|fonte|quelle|sumber",
+            "来源",
         ),
     ),
     "label": (

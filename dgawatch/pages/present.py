@@ -1,0 +1,32 @@
+"""Put a transformer's state into the words and figures that the views show."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dgawatch.pages.views import Verdict
+from models.engine.snapshot import Snapshot, explain
+from models.readings import to_datetime
+from models.units import Fleet
+from models.verdicts import Status
+
+
+def verdict_of(
+    name: str, link: str, now: Snapshot, row: int, state: np.void, fleet: Fleet, tags: Sequence[str]
+) -> Verdict:
+    settings = fleet.settings_for(name)
+    sampled_us = now.last_time_us[row]
+    return Verdict(
+        name=name,
+        link=link,
+        status=Status(now.status[row]),
+        reasons=explain(state, settings),
+        time=to_datetime(sampled_us) if sampled_us else None,
+        gases=now.gases[row],
+        settings=settings,
+        fault=now.fault[row],
+        probabilities=now.probabilities[row],
+        tags=tags,
+        rates=now.rates[row],
+        days_to_limit=now.days_to_limit[row],
+    )

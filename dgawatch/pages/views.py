@@ -1,0 +1,145 @@
+"""The two views that pages and reports share: an overview, and one transformer or sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+from numpy.typing import NDArray
+
+from dgawatch.pages.duval import duval_figures
+from dgawatch.pages.frame import chart, render
+from dgawatch.pages.trends import GAS_LABELS, History, trend_figure
+from models.classical.opinions import METHOD_TITLES, ZONE_MEANINGS, second_opinions
+from models.gases import CO, FAULTS, NO_FAULT
+from models.limits import figure, gas_statuses, limits_for
+from models.readings import Source, to_datetime
+from models.units import UnitSettings
+from models.verdicts import Alert, Status
+
+SYMBOLS = {"normal": "✓", "caution": "●", "unknown": "?", "warning": "▲", "alarm": "◆"}
+MOST_ALERTS_LISTED = 200
+TRACK_POINTS = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """What is said now about one transformer or one sample."""
+
+    name: str
+    link: str
+    """Where its own view is, or "" if it has none."""
+    status: Status
+    reasons: Sequence[str]
+    time: datetime | None
+    gases: NDArray[np.float64]
+    settings: UnitSettings
+    fault: int
+    probabilities: NDArray[np.floating]
+    tags: Sequence[str] = ()
+    """Short facts shown beside the name, such as its namespace."""
+    rates: NDArray[np.floating] | None = None
+    days_to_limit: NDArray[np.floating] | None = None
+    methods: dict[str, str | None] | None = None
+    """Worked out from `gases` if not given."""
+
+    @property
+    def fault_name(self) -> str | None:
+        return None if self.fault == NO_FAULT else FAULTS[self.fault]
+
+    @property
+    def levels(self) -> list[Status]:
+        return list(map(Status, gas_statuses(self.gases, self.settings).tolist()))
+
+
+def overview(
+    title: str,
+    statuses: NDArray[np.uint8],
+    shown: Sequence[Verdict],
+    *,
+    noun: str = "Transformer",
+    subtitle: str = "",
+    **extras: Any,
+) -> Markup:
+    """Count all `statuses`, and list the verdicts `shown`. overview.html names the extras."""
+    counts = dict(zip(Status, np.bincount(statuses, minlength=len(Status)).tolist(), strict=True))
+    values = {"title": title, "subtitle": subtitle, "noun": noun, "counts": counts, "shown": shown}
+    return _render("overview.html", **values, **extras)
+
+
+def detail(
+    verdict: Verdict,
+    history: History | None,
+    alerts: Sequence[Alert],
+    *,
+    back: str,
+    buckets: int,
+    notices: Sequence[str] = (),
+) -> Markup:
+    methods = verdict.methods
+    if methods is None:
+        answers = second_opinions(verdict.gases[None], verdict.settings.detection_limits_ppm)
+        methods = {method: zones[0] for method, zones in answers.items()}
+    trends = ""
+    points, captions = verdict.gases[None], [when(verdict.time)]
+    if history and len(history.time_us):
+        trends = trend_chart(history, alerts, verdict.settings, buckets)
+        earlier, dates = _track(history)
+        points, captions = np.vstack([earlier, points]), dates + captions
+    return _render(
+        "detail.html",
+        verdict=verdict,
+        back=back,
+        notices=notices,
+        trends=trends,
+        duval=duval_charts(points, captions, track=True) if verdict.settings.is_mineral else [],
+        has_track=len(points) > 1,
+        methods={METHOD_TITLES[method]: zone for method, zone in methods.items()},
+        alerts=alert_table(alerts),
+    )
+
+
+def trend_chart(
+    history: History, alerts: Sequence[Alert], settings: UnitSettings, buckets: int
+) -> Markup:
+    trends = trend_figure(history, alerts, limits_for(settings), buckets)
+    return chart(trends, "Status and each gas over time, with limits and alerts")
+
+
+def duval_charts(gases: NDArray[np.float64], captions: Sequence[str], track: bool) -> list[Markup]:
+    titles = ("Duval triangle 1", "Duval pentagon 1")
+    return list(map(chart, duval_figures(gases, captions, track), titles))
+
+
+def alert_table(alerts: Sequence[Alert], links: dict[str, str] | None = None) -> Markup:
+    """List the latest alerts, newest first; with `links`, name and link their transformers."""
+    latest = [(to_datetime(alert.time_us), alert) for alert in alerts[-MOST_ALERTS_LISTED:][::-1]]
+    return _render("alerts.html", latest=latest, total=len(alerts), links=links)
+
+
+def when(time: datetime | None) -> str:
+    return f"{time:%Y-%m-%d %H:%M}" if time else ""
+
+
+def _number(value: float, signed: bool = False) -> str:
+    if not np.isfinite(value):
+        return "–"
+    text = figure(value)
+    return "+" + text if signed and value > 0 and text != "0" else text.replace("-", "−")
+
+
+def _render(template: str, **values: Any) -> Markup:
+    names = {"gas_labels": GAS_LABELS, "faults": FAULTS, "meanings": ZONE_MEANINGS}
+    return render(template, symbols=SYMBOLS, when=when, number=_number, **names, **values)
+
+
+def _track(history: History) -> tuple[NDArray[np.float64], list[str]]:
+    """Return the gases' medians over equal runs of trusted readings: single ones are too noisy."""
+    complete = ~np.isnan(history.gases[:, :CO]).any(axis=1)
+    rows = np.flatnonzero(history.trusted & complete & (history.source <= Source.lab))
+    runs = np.array_split(rows, min(TRACK_POINTS, len(rows))) if len(rows) else []
+    medians = np.array([np.median(history.gases[run], axis=0) for run in runs])
+    dates = [when(to_datetime(history.time_us[run[len(run) // 2]])) for run in runs]
+    return medians.reshape(-1, history.gases.shape[1]), dates
