@@ -78,7 +78,8 @@ services:
       - -c
       - >-
         exec docker-entrypoint.sh redis-server --requirepass "$$REDISCLI_AUTH"
-        --appendonly yes --appendfsync always --maxmemory-policy noeviction --save ""
+        --appendonly yes --auto-aof-rewrite-min-size 512mb
+        --maxmemory-policy noeviction --save ""
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in .env}
     volumes: ["redis:/data"]

@@ -53,8 +53,8 @@ def configured_values() -> dict[str, Any]:
 def child_environment(settings: Settings) -> dict[str, str]:
     """Return our environment, changed so that a child process has these settings and no others."""
     inherited = {name: text for name, text in os.environ.items() if not name.startswith(PREFIX)}
-    values = msgspec.structs.asdict(settings)
-    given = {PREFIX + name.upper(): str(v) for name, v in values.items() if v is not None}
+    changed = msgspec.structs.asdict(settings).items() - msgspec.structs.asdict(Settings()).items()
+    given = {PREFIX + name.upper(): str(value) for name, value in changed}
     return inherited | given | {FILE_VARIABLE: os.devnull}
 
 

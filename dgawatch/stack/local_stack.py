@@ -76,15 +76,18 @@ class LocalStack:
             servers.write_private(path, json.dumps(new))
         return json.loads(path.read_text())
 
-    def start_servers(self, *names: str) -> None:
-        """Start these servers side by side, and return once they all answer."""
+    def prepare(self, *names: str) -> None:
+        """Check that these servers' ports are free, and download their programs if need be."""
         for name in names:
             require_free(f"{name}_port", getattr(self.settings, f"{name}_port"))
-        # Downloads come first and in this thread, where Ctrl-C can interrupt them.
         programs.server_program("postgres")
         if "kafka" in names:
             programs.java()
             programs.kafka_jars()
+
+    def start_servers(self, *names: str) -> None:
+        """Start these servers side by side, and return once they all answer."""
+        self.prepare(*names)
         with ThreadPoolExecutor() as pool:
             list(pool.map(self._start_server, names))
         for name in names:

@@ -20,11 +20,11 @@ from urllib.parse import urlsplit
 
 import psycopg
 import redis
-import yaml
 
 from dgawatch.stack.child import Child
 from dgawatch.stack.ports import LOOPBACK, answers, free_port
 from dgawatch.stack.programs import java, kafka_jars, server_program
+from grafana.rules import write_prometheus_config
 from models.errors import DgawatchError
 from stream.settings import Settings
 
@@ -94,8 +94,8 @@ def redis_server(folder: Path, settings: Settings) -> Child:
         f"bind {LOOPBACK}\n"
         f"port {settings.redis_port}\n"
         f"requirepass {urlsplit(settings.redis_url).password}\n"
-        # Workers commit Kafka offsets as soon as Redis answers, so its answer must mean "stored".
-        "appendonly yes\nappendfsync always\n"
+        # A crash can cost the last second. Workers notice that, and rebuild from history.
+        "appendonly yes\nappendfsync everysec\nauto-aof-rewrite-min-size 512mb\n"
         'maxmemory-policy noeviction\nsave ""\n',
     )
 
@@ -171,11 +171,7 @@ def _postgres_access(data: Path) -> tuple[str, dict[str, Any]]:
 
 
 def prometheus_server(folder: Path, settings: Settings) -> Child:
-    scrape = {"job_name": "dgawatch", "static_configs": [{"targets": [serve_address(settings)]}]}
-    config = write_private(
-        folder / "prometheus.yml",
-        yaml.safe_dump({"global": {"scrape_interval": "5s"}, "scrape_configs": [scrape]}),
-    )
+    config = write_prometheus_config(folder, serve_address(settings), every_seconds=5)
     command = [
         server_program("prometheus"),
         f"--config.file={config}",

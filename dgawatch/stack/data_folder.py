@@ -1,0 +1,93 @@
+"""The folder that holds everything `up` keeps: its lock, and copies of it."""
+
+import fcntl
+import os
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dgawatch.settings import CONNECTION_FILE
+from models.errors import DgawatchError
+
+LOCK_FILE = "up.lock"
+BACKUP_MARK = b"dgawatch backup, format 1"
+NOT_BACKED_UP = {LOCK_FILE, "logs"}
+UNPACKING = "restoring"
+
+
+@contextmanager
+def sole_use(folder: Path) -> Iterator[None]:
+    """Keep other `up`, `backup` and `restore` commands out, and other users out of new files."""
+    umask = os.umask(0o077)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / LOCK_FILE).open("a+") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise DgawatchError(
+                    f"{folder} is in use by dgawatch process {(folder / LOCK_FILE).read_text()}. "
+                    "Stop that first, or set data_dir to another folder."
+                ) from None
+            lock.truncate(0)
+            print(os.getpid(), end="", file=lock, flush=True)
+            yield
+    except OSError as error:
+        raise DgawatchError(
+            f"Working in {folder} failed: {error}. Check the path, its owner and the free space."
+        ) from None
+    finally:
+        os.umask(umask)
+
+
+def require_whole(folder: Path) -> None:
+    if (folder / UNPACKING).exists():
+        raise DgawatchError(
+            f"A restore into {folder} was interrupted. Delete that folder and restore again."
+        )
+
+
+def back_up(folder: Path, archive: Path) -> None:
+    """Copy a stopped deployment: only then do Kafka, Redis and PostgreSQL agree on one moment."""
+    if not (folder / CONNECTION_FILE).exists():
+        raise DgawatchError(f"`dgawatch up` has never run in {folder}. Check data_dir.")
+    if archive.exists() or archive.resolve().is_relative_to(folder.resolve()):
+        raise DgawatchError(f"Cannot write {archive}. Name a new file outside {folder}.")
+    partial = archive.with_name(archive.name + ".partial")
+    with sole_use(folder):
+        try:
+            with zipfile.ZipFile(
+                partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+            ) as copy:
+                copy.comment = BACKUP_MARK
+                for part in sorted(set(folder.iterdir()) - {folder / n for n in NOT_BACKED_UP}):
+                    for path in [part, *part.rglob("*")]:
+                        copy.write(path, path.relative_to(folder))
+            with partial.open("rb") as written:
+                os.fsync(written)
+            partial.rename(archive)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def restore(archive: Path, folder: Path) -> None:
+    with sole_use(folder):
+        if any(path.name != LOCK_FILE for path in folder.iterdir()):
+            raise DgawatchError(
+                f"{folder} is not empty. Move it aside, or set data_dir to a new folder."
+            )
+        unpacked = folder / UNPACKING
+        try:
+            with zipfile.ZipFile(archive) as copy:
+                if copy.comment != BACKUP_MARK:
+                    raise zipfile.BadZipFile("it was not written by this `dgawatch backup`")
+                copy.extractall(unpacked)
+        except (zipfile.BadZipFile, zlib.error, OSError) as error:
+            shutil.rmtree(unpacked, ignore_errors=True)
+            raise DgawatchError(f"Nothing was restored from {archive}: {error}.") from None
+        for part in list(unpacked.iterdir()):
+            part.rename(folder / part.name)
+        unpacked.rmdir()

@@ -1,0 +1,152 @@
+"""A whole deployment on one machine, as `up` and `demo` run it."""
+
+import json
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NoReturn
+
+from dgawatch.fleet_file import load_fleet
+from dgawatch.output import say
+from dgawatch.settings import CONNECTION_FILE, SERVER_ADDRESSES, configured_values, data_dir
+from dgawatch.stack.data_folder import require_whole, sole_use
+from dgawatch.stack.local_stack import SERVERS, LocalStack
+from dgawatch.stack.ports import answers, require_free
+from dgawatch.stack.servers import serve_address, write_private
+from models.errors import DgawatchError
+from stream.addresses import read_addresses
+from stream.modbus.monitors import load_monitors
+from stream.model_store import restore_model
+from stream.settings import Settings
+from stream.state_store import StateStore, connect_redis
+from stream.topics import ensure_topics
+
+PATIENCE_SECONDS = 180
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+NOBODY_IS_TOLD = """
+************************************************************************
+WARNING: notify_url is not set, so NOBODY WILL BE TOLD OF AN ALARM.
+Set it to a webhook or e-mail address in dgawatch.toml and start again.
+************************************************************************
+"""
+
+
+class Stopped(BaseException):
+    """The user or the system has asked us to stop."""
+
+
+def run_up(settings: Settings, workers: int) -> None:
+    if theirs := [name for name in SERVER_ADDRESSES if name in configured_values()]:
+        raise DgawatchError(
+            f"`up` runs its own servers, but your settings give {' and '.join(theirs)}. Remove "
+            "that (kafka_port and the like move the servers), or run `dgawatch worker` and the "
+            "other services against your own servers."
+        )
+    if settings.kafka_security != "PLAINTEXT" or settings.replicas != 1:
+        raise DgawatchError("`up` runs one broker on loopback. Remove kafka_security and replicas.")
+    folder = data_dir(settings)
+    with until_stopped(), sole_use(folder):
+        require_whole(folder)
+        with deployed(LocalStack(folder, settings), workers) as stack:
+            say(f"Readings go to Kafka at {stack.settings.kafka_servers}. Data and logs: {folder}")
+            if not read_addresses(settings):
+                say(NOBODY_IS_TOLD)
+            say(f"dgawatch is up at http://{serve_address(settings)}/ and Ctrl-C stops it.")
+            stay()
+
+
+def stay() -> NoReturn:
+    while True:
+        time.sleep(1)
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Leave the block quietly, with all its cleaning up, on Ctrl-C, SIGTERM or a hang-up."""
+
+    def stop(*_: object) -> NoReturn:
+        _ignore_stop_signals()
+        raise Stopped
+
+    for number in STOP_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, stop)
+    with suppress(Stopped):
+        yield
+
+
+def _ignore_stop_signals() -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+
+
+@contextmanager
+def deployed(stack: LocalStack, workers: int) -> Iterator[LocalStack]:
+    """Start every server and service, and keep them running until the block ends."""
+    settings = stack.settings
+    services = _services(settings)
+    require_free("serve_port", settings.serve_port, settings.serve_host)
+    stack.prepare(*SERVERS)
+    addresses = {name: getattr(settings, name) for name in SERVER_ADDRESSES}
+    write_private(stack.folder / CONNECTION_FILE, json.dumps({"format": 1, "settings": addresses}))
+    with ExitStack() as cleanup:
+        cleanup.enter_context(stack)
+        cleanup.callback(say, "Stopping...")
+        cleanup.callback(_ignore_stop_signals)
+        say("Starting Kafka, Redis, PostgreSQL and Prometheus...")
+        # Workers go first, to compile the engine while the servers start.
+        for number in range(1, workers + 1):
+            stack.start_service(f"worker-{number}", ["worker"])
+        stack.start_servers(*SERVERS)
+        restore_model(settings)
+        ensure_topics(settings)
+        say(f"Starting {workers} worker(s), {', '.join(services)}...")
+        for name, arguments in services.items():
+            stack.start_service(name, arguments)
+        cleanup.enter_context(repeating(stack.supervise, 0.5))
+        wait_until(lambda: _is_working(settings), f"the worker and pages (see {stack.folder}/logs)")
+        yield stack
+
+
+def _services(settings: Settings) -> dict[str, list[str]]:
+    """Return what to run besides workers, refusing now what would stop a service later."""
+    load_fleet(settings.fleet_file)
+    services = {"archive": ["archive"], "serve": ["serve"], "retrain": ["retrain", "--schedule"]}
+    if read_addresses(settings):
+        services["notify"] = ["notify"]
+    if load_monitors(settings.fleet_file):
+        services["poll"] = ["poll"]
+    return services
+
+
+def _is_working(settings: Settings) -> bool:
+    with connect_redis(settings) as client:
+        return bool(StateStore(client).workers()) and answers(settings.serve_port)
+
+
+@contextmanager
+def repeating(action: Callable[[], object], pause_seconds: float) -> Iterator[None]:
+    """Do this again and again in the background, until the block ends."""
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while not ended.wait(pause_seconds):
+            action()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise DgawatchError(f"Waited {PATIENCE_SECONDS} s in vain for {what}.")
+        time.sleep(0.2)
