@@ -11,8 +11,8 @@ from simulator.scene import Scene
 # Noise is a floor plus a share of the level, in the order of `JUDGED_GASES`.
 NOISE_FLOOR_PPM = np.array([0.15, 0.7, 0.7, 0.25, 0.1, 0.5, 4.0], np.float32)
 NOISE_SHARE = np.array([0.007, 0.005, 0.018, 0.01, 0.02, 0.0015, 0.002], np.float32)
-# The part of the noise that lasts a day or two, relative to the part new in each reading.
-LASTING_NOISE = np.array([1.5, 0.5, 0.5, 0.9, 0.4, 1.0, 1.3], np.float32)
+# The part of the noise that lasts a few days, relative to the part new in each reading.
+LASTING_NOISE = np.array([1.7, 0.7, 0.6, 1.0, 0.4, 1.0, 1.3], np.float32)
 WILD_SHARE, WILD_FACTOR = 0.05, 4
 FULL_SCALE_PPM = np.array([5e3, 1e4, 1e4, 1e4, 5e3, 1e4, 1e4], np.float32)  # Vaisala OPT100.
 
@@ -22,7 +22,7 @@ def add_noise(scene: Scene) -> None:
     noise = rng.standard_normal(shape, np.float32)
     wild = rng.integers(noise.size, size=rng.binomial(noise.size, WILD_SHARE))
     noise.ravel()[wild[wild % shape[2] != C2H2]] *= WILD_FACTOR
-    noise += scene.wander(1.5, shape[2]) * LASTING_NOISE
+    noise += scene.wander(2.5, shape[2]) * LASTING_NOISE
     noise *= np.exp(rng.uniform(-0.7, 0.7, (shape[0], 1, shape[2]))).astype(np.float32)
     noise *= NOISE_FLOOR_PPM + NOISE_SHARE * scene.gases
     scene.gases += noise
@@ -134,6 +134,7 @@ ARTEFACTS: dict[Callable[[Scene, int, int], slice], float] = {
 
 
 def add_artefacts(scene: Scene, frequency: float) -> None:
+    frequency /= max(1, scene.step_days)  # Most would come and go between sparse readings.
     for artefact, per_year in ARTEFACTS.items():
         for unit, start in scene.occurrences(per_year * frequency):
             scene.record(unit, artefact.__name__, artefact(scene, unit, start))

@@ -6,11 +6,11 @@ from models.gases import C2H2, C2H6, CO, CO2, H2, JUDGED_GASES
 from models.readings import DAY_US, Source
 from simulator.scene import Scene
 
-# With this spread about one unit in ten is above IEEE C57.104 Table 1 (sealed) in a given gas.
+# About one unit in twenty is then above IEEE C57.104 Table 1 (sealed) in each of the first four.
 MEDIAN_PPM = (18.0, 16.0, 14.0, 10.0, 0.15, 260.0, 2300.0)
 LEVEL_SPREAD = (0.9, 1.0, 1.1, 1.0, 0.9, 0.5, 0.5)
 HIGHEST_PPM = (180.0, 110.0, 280.0, 150.0, 1.0, 750.0, 9000.0)
-SLOW_DRIFT = (0.14, 0.08, 0.08, 0.09, 0.1, 0.07, 0.06)
+SLOW_DRIFT = (0.16, 0.08, 0.08, 0.1, 0.1, 0.08, 0.07)
 AGEING_DAYS = 1500.0
 SATURDAY = 2  # 1970 began on a Thursday.
 
@@ -28,7 +28,7 @@ def fill_healthy(scene: Scene) -> None:
     # Warmth moves gas between paper and oil, so all gases follow it together.
     warmth = scene.load * rng.uniform(0.002, 0.02, (units, 1)).astype(np.float32)
     warmth += scene.cycle(365.25, rng.normal(215, 40, units)) * rng.uniform(0, 0.1, (units, 1))
-    warmth += 0.006 * scene.wander(4, 1)[..., 0]
+    warmth += 0.006 * scene.wander(4, 1)[..., 0] + 0.025 * scene.wander(40, 1)[..., 0]
     change = scene.wander(100, gases) * np.array(SLOW_DRIFT, np.float32)
     change += 0.012 * scene.wander(18, gases)
     change += warmth[..., None]
