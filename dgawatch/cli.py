@@ -1,8 +1,11 @@
 """The `dgawatch` command."""
 
 import importlib
+import logging
 import pkgutil
+import signal
 import sys
+from typing import NoReturn
 
 import typer
 
@@ -21,8 +24,26 @@ for group in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("stream").setLevel(logging.INFO)
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # Its errors also arrive as exceptions.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="dgawatch")
     except DgawatchError as error:
-        say(f"dgawatch: {error}")
-        sys.exit(1)
+        refuse(str(error))
+    except OSError as error:
+        refuse(f"{error}. Check the path and its permissions.")
+    except Exception as error:
+        from stream.patience import OUTAGES
+
+        if not isinstance(error, OUTAGES):
+            raise
+        refuse(
+            f"A server failed: {error} Start `dgawatch up`, or check redis_url and postgres_url."
+        )
+
+
+def refuse(message: str) -> NoReturn:
+    say(f"dgawatch: {message}")
+    sys.exit(1)

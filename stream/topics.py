@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import TopicAlreadyExistsError
+from kafka.errors import BrokerResponseError, TopicAlreadyExistsError
 from kafka.partitioner import murmur2
 
 from models.errors import DgawatchError
@@ -89,7 +89,14 @@ def _offsets_at(
 
 def committed_offsets(admin: KafkaAdminClient) -> dict[str, dict[TopicPartition, int]]:
     """Return the next offset that each group will read, where it has committed one."""
-    groups = admin.list_group_offsets(list(SUBSCRIPTIONS))
+    for tries_left in reversed(range(20)):
+        try:
+            groups = admin.list_group_offsets(list(SUBSCRIPTIONS))
+            break
+        except BrokerResponseError as error:  # A new broker sets up its coordinator when asked.
+            if not (error.retriable and tries_left):
+                raise
+            time.sleep(0.2)
     return {
         group: {tp: found.offset for tp, found in groups.get(group, {}).items()}
         for group in SUBSCRIPTIONS

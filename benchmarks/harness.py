@@ -1,0 +1,64 @@
+"""What the benchmarks share: their options, their output and a throwaway stack."""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dgawatch.output import print_jsonl
+from dgawatch.stack.local_stack import STORES, LocalStack, on_free_ports
+from stream.database import connect, migrate
+from stream.settings import Settings
+from stream.topics import ARCHIVERS, WORKERS, consumer_lag, ensure_topics
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("--format", choices=["text", "jsonl"], default="text")
+    return options
+
+
+def report(row: Mapping[str, Any], output: str) -> None:
+    if output == "jsonl":
+        print_jsonl([row])
+    else:
+        print("  ".join(f"{name}={value}" for name, value in row.items()), flush=True)
+
+
+@contextmanager
+def throwaway_stack(**settings: Any) -> Iterator[LocalStack]:
+    """Run Kafka, Redis and PostgreSQL on free loopback ports, with topics and tables."""
+    with (
+        tempfile.TemporaryDirectory(prefix="dgawatch-") as folder,
+        LocalStack(Path(folder), on_free_ports(Settings(**settings))) as stack,
+    ):
+        stack.start_servers(*STORES)
+        ensure_topics(stack.settings)
+        with connect(stack.settings) as connection:
+            migrate(connection)
+        yield stack
+
+
+def wait_until(condition: Callable[[], object], seconds: float = 180) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Still waiting after {seconds} s")
+        time.sleep(0.2)
+
+
+def is_drained(settings: Settings) -> bool:
+    """Whether all is judged and archived. Asked twice, as each group can give the other work."""
+    return not any(
+        any(lags[group].values())
+        for lags in (consumer_lag(settings), consumer_lag(settings))
+        for group in (WORKERS, ARCHIVERS)
+    )
+
+
+def query(settings: Settings, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+    with connect(settings) as connection:
+        return connection.execute(sql, parameters).fetchall()

@@ -1,0 +1,34 @@
+"""A deliberately wrong worker that acknowledges before it writes. The fault suite must catch it."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+
+from dgawatch.settings import load_settings
+from models.units import Fleet
+from stream.decoding import Record
+from stream.processor import Processor
+from stream.state_store import Progress
+from stream.worker import run_worker
+
+DELAY_SECONDS = 3
+owed: deque[tuple[float, int, Sequence[Record]]] = deque()
+
+
+class HastyProcessor(Processor):
+    def process(self, partition: int, records: Sequence[Record], finished: int = 0) -> None:
+        owed.append((time.monotonic() + DELAY_SECONDS, partition, records))
+
+    def refresh(self) -> None:
+        super().refresh()
+        while owed and owed[0][0] < time.monotonic():
+            _, partition, records = owed.popleft()
+            self._process_step(partition, records, self._store.progress(partition))
+
+    def ensure_states(self, partition: int, finished: int) -> Progress:
+        return self._store.progress(partition)
+
+
+if __name__ == "__main__":
+    run_worker(settings := load_settings(), partial(HastyProcessor, settings, Fleet()))

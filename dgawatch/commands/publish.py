@@ -1,0 +1,121 @@
+"""Commands that put recorded readings and operator events on the readings topic."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from dgawatch.files.options import FileArgument, ReadOptions, reads_file
+from dgawatch.output import Format, FormatOption, print_jsonl
+from dgawatch.settings import load_settings
+from models.errors import DgawatchError
+
+app = typer.Typer()
+
+Transformer = Annotated[str, typer.Argument(help="The transformer's name.")]
+By = Annotated[str, typer.Option(help="Who is recording this.")]
+Reason = Annotated[str, typer.Option(help="What was found or done.")]
+Namespace = Annotated[str, typer.Option(help="The namespace of a replay, instead of live.")]
+
+
+class Work(StrEnum):
+    degassing = "degassing"
+    calibration = "calibration"
+
+
+@app.command(epilog="Example: dgawatch replay north-t1.csv --as-history --transformer north-t1")
+@reads_file
+def replay(
+    file: FileArgument,
+    options: ReadOptions,
+    speed: Annotated[
+        float | None,
+        typer.Option(min=1e-3, help="Times faster than life. Flat out if not given."),
+    ] = None,
+    as_history: Annotated[
+        bool,
+        typer.Option(
+            "--as-history",
+            help="Give real units their past. Only an alert that still stands at the end pages.",
+        ),
+    ] = False,
+    output: FormatOption = Format.text,
+) -> None:
+    """Publish a file's readings to Kafka, in a fresh namespace that pages nobody."""
+    from dgawatch.files.reader import read_history
+    from dgawatch.publishing import publish_with_progress
+    from simulator.replay import fresh_namespace
+    from stream.messages import LIVE
+
+    namespace = LIVE if as_history else fresh_namespace("replay")
+    publish_with_progress(read_history(file, options), namespace, speed, output, as_history)
+
+
+@app.command(
+    epilog='Example: dgawatch acknowledge north-t1 --by "Duty engineer" --reason "Inspected"'
+)
+def acknowledge(
+    transformer: Transformer,
+    by: By,
+    reason: Reason,
+    namespace: Namespace = "live",
+    output: FormatOption = Format.text,
+) -> None:
+    """Record who has seen an acetylene alarm, and why it may clear."""
+    _record_event("acknowledge", namespace, transformer, by, reason, output)
+
+
+@app.command(epilog='Example: dgawatch record degassing north-t1 --by "Oil crew" --reason "Yearly"')
+def record(
+    work: Work,
+    transformer: Transformer,
+    by: By,
+    reason: Reason,
+    namespace: Namespace = "live",
+    output: FormatOption = Format.text,
+) -> None:
+    """Record a degassing or a monitor calibration, so that trends start afresh."""
+    _record_event(work.value, namespace, transformer, by, reason, output)
+
+
+def _record_event(
+    source: str, namespace: str, transformer: str, by: str, reason: str, output: Format
+) -> None:
+    import msgspec
+
+    from models.readings import to_datetime
+    from stream.decoding import refusal
+    from stream.messages import Reading
+    from stream.publisher import Publisher
+    from stream.state_store import StateStore, connect_redis
+
+    if not (by.strip() and reason.strip()):
+        raise DgawatchError("--by and --reason cannot be blank: say who you are, and why.")
+    now = datetime.now(UTC)
+    fields = {"source": source, "namespace": namespace, "remark": f"{by}: {reason}"}
+    event = msgspec.convert({"transformer": transformer, "time": now} | fields, Reading)
+    if problem := refusal(event, int(now.timestamp() * 1000)):
+        raise DgawatchError(problem)
+
+    settings = load_settings()
+    store = StateStore(connect_redis(settings))
+    unit = store.unit(namespace, transformer)
+    if not unit.keys:
+        raise DgawatchError(
+            f"No transformer named {transformer!r} has reported in the namespace {namespace!r}. "
+            "The fleet page lists the names."
+        )
+    standing = [r.alert.kind for r in store.alerts((namespace, transformer)) if r.ended_at is None]
+    if source == "acknowledge" and "acetylene" not in standing:
+        raise DgawatchError(
+            f"{transformer} has no acetylene alarm. Other alerts clear by themselves."
+        )
+    # A monitor's clock may run a little ahead, and the event must follow the alarm that it answers.
+    event.time = max(now, to_datetime(max(0, unit.states["last_us"].max())))
+    with Publisher(settings) as publisher:
+        publisher.send(transformer, msgspec.json.encode(event))
+    if output is Format.jsonl:
+        print_jsonl([event])
+    else:
+        print(f"Recorded for {transformer}: {source} by {event.remark}")

@@ -1,0 +1,28 @@
+"""The two services that carry readings from Kafka to history."""
+
+from functools import partial
+
+import typer
+
+from dgawatch.settings import load_settings
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: DGAWATCH_KAFKA_SERVERS=kafka:9092 dgawatch worker")
+def worker() -> None:
+    """Judge readings from Kafka. Run more workers to go faster, and restart any that exits."""
+    from dgawatch.fleet_file import load_fleet
+    from stream.processor import Processor
+    from stream.worker import run_worker
+
+    settings = load_settings()
+    run_worker(settings, partial(Processor, settings, load_fleet(settings.fleet_file)))
+
+
+@app.command(epilog="Example: dgawatch archive")
+def archive() -> None:
+    """Copy assessments, alerts and rejects from Kafka to PostgreSQL."""
+    from stream.archiver import run_archiver
+
+    run_archiver(load_settings())
