@@ -78,15 +78,14 @@ def _diagnose(
     gases: NDArray[np.float64], unit: UnitSettings, model: Model, assume_fault: bool
 ) -> SampleDiagnoses:
     missing = np.isnan(gases[:, :CO])
-    incomplete = missing.any(axis=1)
-    blank = ~(gases[:, :O2] > 0).any(axis=1)
+    blank = np.nansum(gases[:, :O2], axis=1) == 0
     levels = gas_statuses(gases, unit)
     status = levels.max(axis=1)
     # A high gas stands whatever else is missing, but low ones are no all-clear without the rest.
-    status[(status == Status.normal) & (incomplete | blank)] = Status.unknown
+    status[(status == Status.normal) & (missing.any(axis=1) | blank)] = Status.unknown
 
     mineral = np.full(len(gases), unit.is_mineral)
-    fault_gas_high = levels[:, :CO].any(axis=1)
+    fault_gas_high = levels[:, :CO].max(axis=1) > Status.normal
     methods = second_opinions(gases, unit.detection_limits_ppm)
     triangle_1_on_traces = fault_gas_high & ~levels[:, TRIANGLE_1_GASES].any(axis=1)
     methods["duval_triangle_4"][triangle_1_on_traces] = triangle_4(gases[triangle_1_on_traces])

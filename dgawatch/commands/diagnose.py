@@ -1,5 +1,6 @@
 """Judge lone samples from a file."""
 
+import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -39,6 +40,7 @@ def diagnose(
     ] = DiagnosisFormat.text,
 ) -> None:
     """Give each row's status and likely fault, as a lone sample. Needs no servers."""
+    gc.disable()  # A long file makes millions of objects and no cycles to collect.
     from dgawatch import diagnosis_output
     from dgawatch.files.reader import read_samples
     from dgawatch.fleet_file import load_fleet
