@@ -5,7 +5,6 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from dgawatch.files.labels import fault_class
@@ -13,11 +12,8 @@ from dgawatch.files.options import ReadOptions
 from dgawatch.files.rows import Rows, rearranged
 from dgawatch.files.sheets import read_rows
 from dgawatch.files.times import NO_TIME
-from dgawatch.output import say
 from models.gases import GASES
 from models.readings import Readings, to_datetime
-
-CLASH_SAMPLE = 20_000
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,6 @@ def read_history(path: Path, options: ReadOptions) -> Readings:
     rows = read_rows(path, options, "history")
     if (rows.time_us[1:] < rows.time_us[:-1]).any():
         rows = rearranged(rows, np.argsort(rows.time_us, kind="stable"))
-    _point_out_clashes(path, rows)
     return Readings(rows.transformers, rows.unit, rows.time_us, rows.values, rows.source)
 
 
@@ -80,19 +75,6 @@ def read_cases(path: Path, options: ReadOptions) -> Cases:
         times=_datetimes(rows),
         lines=rows.lines,
     )
-
-
-def _point_out_clashes(path: Path, rows: Rows) -> None:
-    """Readings that disagree at one time mean an unnoticed column of names or of clock times."""
-    keys = {"unit": rows.unit, "time": rows.time_us, "source": rows.source}
-    sample = pl.DataFrame({name: column[:CLASH_SAMPLE] for name, column in keys.items()})
-    distinct = sample.with_columns(total=np.nansum(rows.values[:CLASH_SAMPLE], axis=1)).unique()
-    if clashes := len(distinct) - len(sample.unique()):
-        say(
-            f"{path}: {clashes:,} of the first {len(sample):,} readings have the transformer and "
-            "time of an earlier one but other values, and only the earlier one counts. If a column "
-            "tells them apart, give --column transformer=HEADER or --column clock=HEADER."
-        )
 
 
 def _datetimes(rows: Rows) -> list[datetime | None]:

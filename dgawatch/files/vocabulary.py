@@ -92,7 +92,7 @@ ROLE_NAMES = {
     "phase": (_named("phase|fase|fasa|compartment|tank", "相别"),),
     "source": (
         _named(
-            r"(?:data |sample )?(?:source|origin)|sample type|fuente|fonte|quelle|sumber",
+            r"(?:data |sample )?(?:source|origin)|sample type|fuente|fonte|quelle",
             "来源",
         ),
     ),
@@ -118,8 +118,8 @@ NOT_SAMPLE_TIME = words(
 
 LAB = words(r"lab\w*|manual|manuell?e?|off-? ?line|syringe", "实验室|离线")
 NOT_DETECTED = re.compile(
-    r"n[./ ]?d\.?|n\.?n\.?|b\.?d\.?l\.?|nil|traces?|tr\.?|(?:not?|nao|non) detect\w*|ttd|未检出|痕量"
-    r"|(?:<|≤|less than|below) ?=? ?(?:[\d.,]+(?: ?ppm)?|[a-z. ]+)"
+    r"n[./ ]?d\.?|n\.?n\.?|b\.?d\.?l\.?|nil|traces?|tr\.?|(?:not?|nao|non) detect\w*|ttd"
+    r"|未检出|痕量|(?:<|≤|less than|below) ?=? ?(?:[\d.,]+(?: ?ppm)?|[a-z. ]+)"
 )
 NOT_MEASURED = re.compile(r"|#?n[./]?a\.?|nan|null|none|n\.?m\.?|not (?:measured|tested)|[?/]|未测")
 DASH = re.compile(r"[-‐–—−]+")

@@ -5,7 +5,7 @@ import numpy as np
 from dgawatch.pages.trends import History
 from models.gases import JUDGED_GASES
 from models.readings import Source, to_time_us
-from models.verdicts import Alert, Status
+from models.verdicts import Alert, Quality, Status
 from stream.database import connect
 from stream.messages import UnitKey
 from stream.settings import Settings
@@ -17,7 +17,7 @@ ROW = np.dtype(
         ("gases", ">f8", len(JUDGED_GASES)),
         ("source", ">i4"),
         ("status", ">i4"),
-        ("trusted", "?"),
+        ("quality", ">i4"),
     ]
 )
 # The rows come as one packed value: making Python objects of them takes ten times as long.
@@ -27,7 +27,7 @@ READINGS = f"""
         || {" || ".join(f"float8send(coalesce({gas}, 'NaN'))" for gas in JUDGED_GASES)}
         || int4send(array_position(%(sources)s::text[], source) - 1)
         || int4send(array_position(%(statuses)s::text[], status) - 1)
-        || boolsend(quality IN ('good', 'late')),
+        || int4send(array_position(%(qualities)s::text[], quality) - 1),
         ''
     )
     FROM history WHERE namespace = %(namespace)s AND transformer = %(transformer)s
@@ -44,6 +44,7 @@ def read_past(settings: Settings, key: UnitKey) -> tuple[History, list[Alert]]:
         "transformer": key[1],
         "sources": list(Source.__members__),
         "statuses": list(Status.__members__),
+        "qualities": list(Quality.__members__),
     }
     with connect(settings) as connection:
         connection.execute("SET statement_timeout = '20s'; SET jit = off")
@@ -59,6 +60,6 @@ def read_past(settings: Settings, key: UnitKey) -> tuple[History, list[Alert]]:
         gases=rows["gases"].astype(np.float64),
         source=rows["source"].astype(np.uint8),
         status=rows["status"].astype(np.uint8),
-        trusted=rows["trusted"],
+        quality=rows["quality"].astype(np.uint8),
     )
     return history, alerts

@@ -16,7 +16,7 @@ ZONE_COLOURS = {
     **{"T1": "#fdf3cd", "T2": "#fcdfb8", "T3": "#f7c5b4"},
 }
 # The zones too thin to hold their names.
-TRIANGLE_LABELS = {"PD": (58, 86), "T1": (61, 77), "T2": (73, 56.5), "DT": (55, 44), "D2": (46, 18)}
+TRIANGLE_LABELS = {"PD": (58, 86), "T1": (61, 77), "T2": (73, 56.5), "DT": (72, 11), "D2": (46, 18)}
 PENTAGON_LABELS = {"PD": (-5.5, 28.5), "S": (-16, 14)}
 
 

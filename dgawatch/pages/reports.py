@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from dgawatch.files.reader import Samples
 from dgawatch.pages import views
 from dgawatch.pages.frame import render, write_views
+from dgawatch.pages.present import verdict_of
 from dgawatch.pages.trends import History
 from dgawatch.pages.views import Verdict
+from models.engine.snapshot import snapshot
 from models.gases import NO_FAULT
 from models.lone_sample import SampleDiagnoses
-from models.readings import Readings, to_datetime, to_time_us
+from models.readings import Readings, Source, to_datetime, to_time_us
 from models.units import Fleet
 from models.verdicts import Alert, Assessments, Quality, Status
 
@@ -33,9 +35,6 @@ def write_backtest_report(
     fleet: Fleet,
 ) -> None:
     """Report each transformer as it stood at its last reading, worst first."""
-    from dgawatch.pages.present import verdict_of  # The engine is slow to import for `diagnose`.
-    from models.engine.snapshot import snapshot
-
     names = readings.transformers
     now = snapshot(states, names, fleet)
     alerts_of = defaultdict(list)
@@ -54,7 +53,7 @@ def write_backtest_report(
             unit,
             states[unit],
             fleet,
-            tags=[f"Had {Status(worst_ever[unit]).name} status"]
+            tags=[f"Reached {Status(worst_ever[unit]).name} earlier"]
             * int(worst_ever[unit] > now.status[unit]),
         )
         for unit in {*order, *detailed}
@@ -74,7 +73,7 @@ def write_backtest_report(
             readings.gases[rows],
             readings.source[rows],
             assessments.status[rows],
-            assessments.quality[rows] <= Quality.late,
+            assessments.quality[rows],
         )
         pages["" if alone else unit] = views.detail(
             verdicts[unit], history, alerts_of[names[unit]], back="#" * (not alone), buckets=buckets
@@ -155,13 +154,12 @@ def _sample_trends(
         own = np.flatnonzero(samples.unit[dated] == unit)
         own = own[np.argsort(time_us[own], kind="stable")]
         rows, name = dated[own], samples.transformers[unit]
-        status = diagnoses.status[rows]
         history = History(
             time_us[own],
             samples.gases[rows],
-            np.zeros_like(status),
-            status,
-            np.ones(len(own), bool),
+            np.full(len(rows), Source.monitor, np.uint8),
+            diagnoses.status[rows],
+            np.full(len(rows), Quality.good, np.uint8),
         )
         chart = views.trend_chart(history, [], fleet.settings_for(name), MOST_BUCKETS // 3)
         sections.append((f"Trends of {name}, in ppm", chart))

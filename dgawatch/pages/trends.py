@@ -13,14 +13,15 @@ from dgawatch.pages.thinning import thin
 from models.gases import JUDGED_GASES
 from models.limits import Limits, figure
 from models.readings import Source
-from models.verdicts import Alert, Status
+from models.verdicts import Alert, Quality, Status
 
 GAS_LABELS = ("H₂", "CH₄", "C₂H₆", "C₂H₄", "C₂H₂", "CO", "CO₂")
 STATUS_COLOURS = ("#1b7443", "#a88400", "#6b7684", "#e06a00", "#bd1626")
 LINE_COLOUR, FAINT_COLOUR, GRID_COLOUR = "#1f5fa8", "#8a94a1", "#edf0f4"
 LIMIT_DASHES = {Status.caution: "dot", Status.warning: "dash", Status.alarm: "solid"}
-PANEL_PIXELS, GAP_PIXELS = 82, 12
-MARGIN = {"l": 92, "r": 96, "t": 36, "b": 28}
+LIMIT_SAMPLES = {Status.caution: "···", Status.warning: "- -", Status.alarm: "—"}
+PANEL_PIXELS, GAP_PIXELS = 72, 12
+MARGIN = {"l": 80, "r": 112, "t": 36, "b": 28}
 MOST_ALERTS_MARKED = 500
 FEW_READINGS = 60
 GAP_INTERVALS = 8
@@ -34,7 +35,11 @@ class History:
     gases: NDArray[np.float64]
     source: NDArray[np.uint8]
     status: NDArray[np.uint8]
-    trusted: NDArray[np.bool_]
+    quality: NDArray[np.uint8]
+
+    @property
+    def trusted(self) -> NDArray[np.bool_]:
+        return (self.quality == Quality.good) | (self.quality == Quality.late)
 
 
 def trend_figure(history: History, alerts: Sequence[Alert], limits: Limits, buckets: int) -> Figure:
@@ -48,47 +53,54 @@ def trend_figure(history: History, alerts: Sequence[Alert], limits: Limits, buck
         return {"domain": domain, "zerolinecolor": "#c6cdd6", **shared, **more}
 
     names = [status.name for status in Status]
-    layout = _frame(height, last_axis=f"y{len(measured) + 1}" if measured else "y") | {
-        "yaxis": panel(0, tickvals=list(Status), ticktext=names, range=[-0.6, 4.6], zeroline=False),
-        "yaxis20": {"visible": False, "range": [0, 1], "fixedrange": True},
-    }
-    traces = _status_traces(history, alerts[-MOST_ALERTS_MARKED:], buckets)
+    layout = _frame(height)
+    layout["yaxis2"] = panel(
+        0, tickvals=list(Status), ticktext=names, range=[-0.7, 4.7], zeroline=False
+    )
+    alerts = alerts[-MOST_ALERTS_MARKED:]
+    on_top = [*_status_traces(history, buckets), *_event_traces(history, alerts)]
+    traces = [_alert_lines(alerts), *(trace | {"yaxis": "y2"} for trace in on_top)]
     for number, gas in enumerate(measured, 1):
-        axis = f"y{number + 1}"
-        layout[f"yaxis{number + 1}"] = panel(number, nticks=4)
+        axis = f"y{number + 2}"
+        layout[f"yaxis{number + 2}"] = panel(number, nticks=4)
         traces += [trace | {"yaxis": axis} for trace in _gas_traces(history, gas, buckets)]
-        title = f"<b>{GAS_LABELS[gas]}</b>"
-        layout["annotations"].append(_label(title, f"{axis} domain", 0, 0.5, xshift=-86))
         levels = {status: getattr(limits, status.name)[gas] for status in LIMIT_DASHES}
         layout["meta"]["limits"][axis] = list(levels.values())
+        key = []
         for status, ppm in levels.items():
             colour = STATUS_COLOURS[status]
             line = {"color": colour, "width": 1, "dash": LIMIT_DASHES[status]}
             ends = {"xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": ppm, "y1": ppm}
             layout["shapes"].append({"type": "line", "line": line, **ends})
-            font = {"size": 10, "color": colour}
-            text = f"{status.name} {figure(ppm)}"
-            layout["annotations"].append(_label(text, axis, 1, ppm, font=font, xshift=2))
+            text = f"{LIMIT_SAMPLES[status]} {status.name} {figure(ppm)}"
+            key.insert(0, f'<span style="color:{colour}">{text}</span>')
+        layout["annotations"] += [
+            _label(f"<b>{GAS_LABELS[gas]}</b>", axis, x=0, xshift=-MARGIN["l"], font={"size": 14}),
+            _label("<br>".join(key), axis, x=1, xshift=6, font={"size": 10}),
+        ]
     listed = set()
     for trace in traces:
         group = trace.get("legendgroup")
         trace["showlegend"] = group is not None and group not in listed
+        trace["cliponaxis"] = False
         listed.add(group)
     return {"data": traces, "layout": layout}
 
 
-def _frame(height: int, last_axis: str) -> dict[str, Any]:
+def _frame(height: int) -> dict[str, Any]:
     spans = [(7, "day", "Week"), (1, "month", "Month"), (1, "year", "Year")]
     buttons = [{"count": count, "step": step, "label": label} for count, step, label in spans]
     return {
         "height": height + MARGIN["t"] + MARGIN["b"],
         "margin": MARGIN | {"autoexpand": False},
         "hovermode": "closest",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        # The first axis lies behind all the panels, for lines that run through them.
+        "yaxis": {"visible": False, "range": [0, 1], "fixedrange": True},
         "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1.004, "yanchor": "bottom"},
         "modebar": {"orientation": "v"},
         "xaxis": {
             "type": "date",
-            "anchor": last_axis,
             "gridcolor": GRID_COLOUR,
             "hoverformat": "%Y-%m-%d %H:%M",
             "showspikes": True,
@@ -103,76 +115,67 @@ def _frame(height: int, last_axis: str) -> dict[str, Any]:
     }
 
 
-def _label(text: str, yref: str, x: float, y: float, **more: Any) -> dict[str, Any]:
-    place = {"xref": "paper", "x": x, "xanchor": "left", "yref": yref, "y": y}
-    return {"text": text, "showarrow": False, **place, **more}
+def _label(text: str, axis: str, **more: Any) -> dict[str, Any]:
+    place = {"xref": "paper", "xanchor": "left", "yref": f"{axis} domain", "y": 0.5}
+    return {"text": text, "showarrow": False, "align": "left", **place, **more}
 
 
-def _points(name: str, symbol: str, colour: object, size: int, **more: Any) -> dict[str, Any]:
+def _points(name: str, symbol: str, colour: object, size: int) -> dict[str, Any]:
     marker = {"symbol": symbol, "color": colour, "size": size}
-    return {"mode": "markers", "name": name, "legendgroup": name, "marker": marker, **more}
+    return {"mode": "markers", "name": name, "legendgroup": name, "marker": marker}
 
 
-def _status_traces(history: History, alerts: Sequence[Alert], buckets: int) -> list[dict[str, Any]]:
-    changes = np.flatnonzero(np.diff(history.status, prepend=-1))
-    rows = np.union1d(changes, len(history.status) - 1)
+def _status_traces(history: History, buckets: int) -> list[dict[str, Any]]:
+    # A late reading carries the status of when it arrived, not of when it was taken.
+    timely = np.flatnonzero(history.quality != Quality.late)
+    rows = np.append(timely[np.diff(history.status[timely], prepend=-1) != 0], timely[-1:])
     rows = rows[thin(history.time_us[rows], history.status[rows].astype(float), buckets)]
-    steps = {"x": history.time_us[rows] // 1000, "y": history.status[rows]}
-    line = {"shape": "hv", "color": "#3d4957", "width": 1.5}
-    traces = [{"mode": "lines", "line": line, "hoverinfo": "skip", **steps}]
+    time_ms, statuses = history.time_us[rows] // 1000, history.status[rows]
+    plain = {"mode": "lines", "hoverinfo": "skip"}
+    step = {"shape": "hv", "color": "#c6cdd6", "width": 1}
+    traces = [{"x": time_ms, "y": statuses, "line": step, **plain}]
+    for status in np.unique(statuses[:-1]):
+        starts = np.flatnonzero(statuses[:-1] == status)
+        x = time_ms[starts[:, None] + (0, 1, 1)].ravel()
+        line = {"color": STATUS_COLOURS[status], "width": 5, "simplify": False}
+        traces.append({"x": x, "y": [status, status, None] * len(starts), "line": line, **plain})
+    return traces
 
+
+def _event_traces(history: History, alerts: Sequence[Alert]) -> list[dict[str, Any]]:
     raised = [alert for alert in alerts if alert.state == "firing"]
-    resolved = [alert for alert in alerts if alert.state == "resolved"]
-    for name, symbol, group in (
-        ("resolved", "circle-open", resolved),
-        ("alert", "triangle-up", raised),
-    ):
-        traces.append(
-            _points(
-                name,
-                symbol,
-                [STATUS_COLOURS[alert.status] for alert in group],
-                8 + 4 * (group is raised),
-            )
-            | {
-                "x": [alert.time_us // 1000 for alert in group],
-                "y": [alert.status for alert in group],
-                "text": [_alert_text(alert) for alert in group],
-                "hovertemplate": "%{x}<br>%{text}<extra></extra>",
-            }
-        )
-    # One trace draws a line through every panel for each alert; shapes would be far slower.
-    traces.append(
-        {
-            "x": np.repeat([alert.time_us // 1000 for alert in raised], 3),
-            "y": [0, 1, None] * len(raised),
-            "yaxis": "y20",
-            "mode": "lines",
-            "line": {"color": "rgba(61,73,87,0.35)", "width": 1, "dash": "dot"},
-            "hoverinfo": "skip",
-        }
-    )
     events = np.flatnonzero(history.source >= Source.acknowledge)[-MOST_ALERTS_MARKED:]
-    traces.append(
-        _points(
-            "operator event",
-            "square",
-            LINE_COLOUR,
-            7,
-            hovertemplate="%{x}<br>%{text}<extra></extra>",
-        )
+    hover = "%{x}<br>%{text}<extra></extra>"
+    marks = _points("alert", "triangle-up", [STATUS_COLOURS[a.status] for a in raised], 11)
+    marks["marker"]["line"] = {"color": "#fff", "width": 1}
+    traces = [
+        marks
+        | {
+            "x": [alert.time_us // 1000 for alert in raised],
+            "y": [alert.status for alert in raised],
+            "text": [_alert_text(alert) for alert in raised],
+        },
+        _points("operator event", "square", LINE_COLOUR, 8)
         | {
             "x": history.time_us[events] // 1000,
             "y": history.status[events],
             "text": [Source(source).name for source in history.source[events]],
-        }
-    )
-    return [trace for trace in traces if len(trace["x"])]
+        },
+    ]
+    return [trace | {"hovertemplate": hover} for trace in traces if len(trace["x"])]
+
+
+def _alert_lines(alerts: Sequence[Alert]) -> dict[str, Any]:
+    """Mark each gas alert through every panel, in one trace: shapes would be far slower."""
+    times = [a.time_us // 1000 for a in alerts if a.state == "firing" and a.kind != "monitor"]
+    line = {"color": "rgba(189,22,38,0.22)", "width": 1.5}
+    points = {"x": np.repeat(times, 3), "y": [0, 1, None] * len(times)}
+    return {"mode": "lines", "line": line, "hoverinfo": "skip", **points}
 
 
 def _alert_text(alert: Alert) -> str:
     lines = [line for reason in alert.reasons[:3] for line in textwrap.wrap(reason, 70)]
-    return "<br>".join([f"<b>{alert.kind} alert {alert.state}</b>", *map(plot_text, lines)])
+    return "<br>".join([f"<b>{alert.kind} alert</b>", *map(plot_text, lines)])
 
 
 def _gas_traces(history: History, gas: int, buckets: int) -> list[dict[str, Any]]:

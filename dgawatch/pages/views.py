@@ -136,10 +136,14 @@ def _render(template: str, **values: Any) -> Markup:
 
 
 def _track(history: History) -> tuple[NDArray[np.float64], list[str]]:
-    """Return the gases' medians over equal runs of trusted readings: single ones are too noisy."""
+    """Return the gases' medians over runs of trusted readings, since single ones are too noisy.
+
+    The runs shorten toward the present, so that a new fault shows at the end of a long history.
+    """
     complete = ~np.isnan(history.gases[:, :CO]).any(axis=1)
     rows = np.flatnonzero(history.trusted & complete & (history.source <= Source.lab))
-    runs = np.array_split(rows, min(TRACK_POINTS, len(rows))) if len(rows) else []
+    from_end = np.unique(np.linspace(0, 1, TRACK_POINTS + 1) ** 3 * len(rows) // 1).astype(int)
+    runs = [run for run in np.split(rows, len(rows) - from_end[::-1]) if len(run)]
     medians = np.array([np.median(history.gases[run], axis=0) for run in runs])
     dates = [when(to_datetime(history.time_us[run[len(run) // 2]])) for run in runs]
     return medians.reshape(-1, history.gases.shape[1]), dates

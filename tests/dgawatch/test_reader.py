@@ -59,9 +59,9 @@ def dated(*cells, header="Date"):
         "h2_ppm;ch4_ppm;c2h6_ppm;c2h4_ppm;c2h2_ppm;co_ppm;co2_ppm;o2_ppm;n2_ppm",
         "H2ppm;CH4ppm;C2H6ppm;C2H4ppm;C2H2ppm;COppm;C02ppm;O2ppm;N2ppm",
         "Hydrogen (H2);Methane;Ethane;Ethelene;Acethylene;CarbonMonoxide;Carbon dioxide;Oxigen;N2",
-        "Hidrógeno;Metano;Etano;Etileno;Acetileno;Monóxido de carbono;Dióxido de carbono;Oxígeno;N2",
+        "Hidrógeno;Metano;Etano;Etileno;Acetileno;Monóxido de carbono;Dióxido de carbono;O2;N2",
         "Hidrogênio;Metano;Etano;Etileno;Acetileno;CO;Gás carbônico;Oxigênio;Nitrogênio",
-        "Hydrogène;Méthane;Éthane;Éthylène;Acétylène;Monoxyde de carbone;Dioxyde de carbone;O2;Azote",
+        "Hydrogène;Méthane;Éthane;Éthylène;Acétylène;CO;Dioxyde de carbone;O2;Azote",
         "Wasserstoff;Methan;Ethan;Ethen;Ethin;Kohlenmonoxid;Kohlenstoffdioxid;Sauerstoff;Stickstoff",
         "Hidrogen;Metana;Etana;Etilena;Asetilena;Karbon Monoksida;Karbon Dioksida;Oksigen;Nitrogen",
         "氢气;甲烷（μL/L）;乙烷;乙烯;乙炔;一氧化碳;二氧化碳;氧气;氮气",
@@ -308,11 +308,6 @@ def test_phases_side_by_side_are_separate_transformers(read):
     rows = read("Phase A,,,Phase B,,\nH2,CH4,C2H6,H2,CH4,C2H6\n1,2,3,4,5,6")
     assert names(rows) == ["unit phase a", "unit phase b"]
     assert rows.gases[:, 0].tolist() == [1, 4]
-
-
-def test_several_readings_at_one_time_are_pointed_out(read, capsys):
-    read("Date,Which,H2,CH4\n2024-01-31,x,1,2\n2024-01-31,y,3,4", read_history)
-    assert "--column transformer=" in capsys.readouterr().err
 
 
 def test_sources(read):

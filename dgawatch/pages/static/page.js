@@ -17,7 +17,7 @@ function gasRanges({ data, layout }, from, to) {
       });
     }
     const next = limits.find((limit) => limit >= top);
-    if (next < 3 * top || next === limits[0]) top = next;
+    if (next < 2 * top || next === limits[0]) top = next;
     ranges[axis.replace("y", "yaxis")] = [-0.05 * top, 1.2 * top];
   }
   return ranges;
@@ -31,6 +31,12 @@ async function draw(element) {
     // Plotly reads numbers on a date axis in the browser's zone, and text as it stands.
     const asText = (time) => new Date(time).toISOString().slice(0, -1);
     const drawn = data.map((trace) => ({ ...trace, x: trace.x.map(asText) }));
+    // With plotly's usual padding, the last "week" of a long history would be blank.
+    const times = data.flatMap((trace) => [trace.x[0], trace.x.at(-1)]).filter(Number.isFinite);
+    const [first, last] = [Math.min(...times), Math.max(...times)];
+    if (first < last) {
+      layout.xaxis.autorangeoptions = { minallowed: asText(first), maxallowed: asText(last) };
+    }
     for (const [axis, range] of Object.entries(gasRanges(figure, -Infinity, Infinity))) {
       layout[axis].range = range;
     }
