@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
-from models.features import Samples
+from models.features import FLOORS_PPM, RATIO_RANGE, Samples, has_gases
 from models.gases import FAULTS
 
 NOT_ONE_FAULT = ("N", "T1T2", "DT")
+COPY_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -52,3 +56,16 @@ def grouped_folds(
     shuffled = np.random.default_rng(seed).permutation(len(firsts))
     order = shuffled[np.argsort(np.asarray(labels)[firsts[shuffled]], kind="stable")]
     return (np.argsort(order) % folds)[group_of_row]
+
+
+def duplicate_groups(samples: Samples, episodes: ArrayLike | None = None) -> NDArray[np.intp]:
+    """Give one number to rows whose values agree within about 2 %, or that share an episode."""
+    logs = np.log(samples + (FLOORS_PPM[0] if has_gases(samples) else RATIO_RANGE[0]))
+    # Merging rows that share a small cell first keeps thousands of copies from pairing up.
+    cells, cell_of_row = np.unique(np.rint(2 * logs / COPY_TOLERANCE), axis=0, return_inverse=True)
+    links = KDTree(cells).query_pairs(2, p=np.inf, output_type="ndarray")
+    if episodes is not None:
+        _, firsts, episode = np.unique(episodes, return_index=True, return_inverse=True)
+        links = np.vstack([links, np.column_stack([cell_of_row, cell_of_row[firsts[episode]]])])
+    graph = coo_array((np.ones(len(links)), links.T), shape=(len(cells), len(cells)))
+    return connected_components(graph, directed=False)[1][cell_of_row].astype(np.intp)

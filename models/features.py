@@ -23,16 +23,17 @@ from models.gases import (
 
 Samples = NDArray[np.float64]
 
-FLOORS_PPM = np.array([0.5, 0.5, 0.5, 0.5, 0.2])
-"""Added to each gas, so that zeros and traces give finite, similar ratios."""
+FLOORS_PPM = np.array([0.3, 0.3, 0.3, 0.3, 0.02])
+"""Added to each gas, so that zeros and traces give finite, similar ratios. Acetylene's is the
+smallest, or no acetylene over no ethylene would look like a discharge."""
 RATIO_RANGE = (1e-3, 1e3)
-CODE_EDGES = ((0, 0.1), (0, 3), (1, 0.1), (1, 1), (2, 1), (2, 3))
-"""Each ratio and value at which a DL/T 722 digit changes."""
-EDGE_WIDTH = 0.04
-"""In decades: about the 10 % by which two laboratories disagree."""
+CODE_EDGES = ((0, 0.1), (0, 1), (0, 3), (1, 0.1), (1, 1), (2, 1), (2, 3))
+"""Each ratio and value at which DL/T 722 or IEC 60599 changes its answer."""
+EDGE_WIDTH = 0.02
+"""In decades: the 5 % to which a monitor repeats a reading."""
 
 _EDGE_RATIOS = [ratio for ratio, _ in CODE_EDGES]
-_LOG_EDGES = np.log10([[edge] for _, edge in CODE_EDGES]).astype(np.float32)
+_LOG_EDGES = np.log10([[edge] for _, edge in CODE_EDGES])
 _TRIANGLE = [CH4, C2H4, C2H2]
 
 
@@ -51,43 +52,43 @@ def coded_ratios(samples: Samples) -> NDArray[np.float64]:
     return ratio_codes(raw_ratios(samples))
 
 
-def log_ratios(samples: Samples) -> NDArray[np.floating]:
+def log_ratios(samples: Samples) -> NDArray[np.float64]:
     """The default inputs, as far as three ratios can give them."""
     return _with_soft_edges(np.log10(raw_ratios(samples).clip(*RATIO_RANGE)).T).T
 
 
-def gas_ratios(gases_ppm: Samples) -> NDArray[np.floating]:
+def gas_ratios(gases_ppm: Samples) -> NDArray[np.float64]:
     """The default inputs. All are ratios of gases, so the amount of gas does not matter."""
-    gases = np.empty((len(FAULT_GASES), len(gases_ppm)), np.float32)
-    np.add(gases_ppm[:, : len(FAULT_GASES)].T, FLOORS_PPM[:, None], out=gases)
+    gases = np.array(gases_ppm[:, : len(FAULT_GASES)].T, order="C")
+    gases += FLOORS_PPM[:, None]
     logs = np.log10(gases[[C2H2, CH4, C2H4]] / gases[[C2H4, H2, C2H6]])
     triangle = gases[_TRIANGLE]
     shares = np.sqrt(gases / gases.sum(axis=0)), triangle / triangle.sum(axis=0)
     return np.concatenate([_with_soft_edges(logs), *shares]).T
 
 
-def _with_soft_edges(logs: NDArray[np.floating]) -> NDArray[np.floating]:
+def _with_soft_edges(logs: NDArray[np.float64]) -> NDArray[np.float64]:
     """Add paper B's codes, as steps that are blurred so that noise cannot flip an answer."""
     return np.concatenate([logs, np.tanh((logs[_EDGE_RATIOS] - _LOG_EDGES) / EDGE_WIDTH)])
 
 
 @dataclass(frozen=True)
 class FeatureSet:
-    compute: Callable[[Samples], NDArray[np.floating]]
-    names: tuple[str, ...]
+    compute: Callable[[Samples], NDArray[np.float64]]
+    usual_sigma: dict[str, float]
+    """Each feature's name, and where the search for its σ starts, in standard deviations."""
 
 
-_LOG_NAMES = (
-    *(f"log_{ratio}" for ratio in RATIOS),
-    *(f"{RATIOS[ratio]}_over_{edge}" for ratio, edge in CODE_EDGES),
-)
-_SHARE_NAMES = (
-    *(f"{gas}_share" for gas in FAULT_GASES),
-    *(f"{FAULT_GASES[gas]}_triangle" for gas in _TRIANGLE),
-)
+_LOG_RATIOS = {f"log_{ratio}": 1.25 for ratio in RATIOS} | {
+    f"{RATIOS[ratio]}_over_{edge}": 2.5 if (ratio, edge) == (0, 1) else 1.25
+    for ratio, edge in CODE_EDGES
+}
+_SHARES = {f"{gas}_share": 1.25 for gas in FAULT_GASES} | {
+    f"{FAULT_GASES[gas]}_in_triangle": 2.5 for gas in _TRIANGLE
+}
 FEATURE_SETS = {
-    "gas-ratios": FeatureSet(gas_ratios, _LOG_NAMES + _SHARE_NAMES),
-    "log-ratios": FeatureSet(log_ratios, _LOG_NAMES),
-    "raw-ratios": FeatureSet(raw_ratios, RATIOS),
-    "codes": FeatureSet(coded_ratios, tuple(f"{ratio}_code" for ratio in RATIOS)),
+    "gas-ratios": FeatureSet(gas_ratios, _LOG_RATIOS | _SHARES),
+    "log-ratios": FeatureSet(log_ratios, _LOG_RATIOS),
+    "raw-ratios": FeatureSet(raw_ratios, dict.fromkeys(RATIOS, 1.0)),
+    "codes": FeatureSet(coded_ratios, {f"{ratio}_code": 1.0 for ratio in RATIOS}),
 }

@@ -1,80 +1,161 @@
-"""A trained model: what it says about gases, and how it is stored."""
+"""A trained model: what it says about gases, and its stored form, which is plain JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from models.calibration import Calibration
+from models.duval_prior import duval_vote
 from models.errors import DgawatchError
 from models.features import FEATURE_SETS, Samples, has_gases
-from models.gases import C2H2, FAULT_GASES, FAULTS, NO_FAULT
-from models.pnn import Pnn
+from models.gases import C2H2, DETECTION_LIMITS_PPM, FAULT_GASES, FAULTS, NO_FAULT
+from models.pnn import Array, Pnn
 
 MODEL_FORMAT = 1
 SHIPPED_MODEL = Path(__file__).with_name("default_model.json")
+
+DISCHARGES = [FAULTS.index("D1"), FAULTS.index("D2")]
+CLEAR_ACETYLENE_PPM = 2.0
+CLEAR_ACETYLENE_SHARE = 0.1
+
+References = tuple[tuple[str, tuple[float, ...]], ...]
 
 
 class Diagnosis(NamedTuple):
     fault: NDArray[np.int8]
     """Index into the model's classes. `NO_FAULT` if a gas is missing or there is no gas at all."""
     probabilities: NDArray[np.float32]
+    """Shape (rows, classes). NaN where no fault is named."""
     plausible: NDArray[np.bool_]
+    """Shape (rows, classes): a set that holds the true class nine times in ten or more."""
     unfamiliar: NDArray[np.bool_]
+    """Whether the row is far from everything that the model has learned."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
+    """The mean of networks that share one σ vector, mixed with Duval's vote, then calibrated."""
+
     feature_set: str
     classes: tuple[str, ...]
-    network: Pnn
+    networks: tuple[Pnn, ...]
+    duval_weight: float = 0.0
+    calibration: Calibration = field(default_factory=Calibration)
+    references: References = ()
+    """Labelled blends of the training samples, on which a retrained model is checked."""
     version: int = 1
 
     def smoothing_factors(self) -> dict[str, float]:
-        names = FEATURE_SETS[self.feature_set].names
-        return dict(zip(names, self.network.sigma.tolist(), strict=True))
+        names = FEATURE_SETS[self.feature_set].usual_sigma
+        return dict(zip(names, self.networks[0].sigma.tolist(), strict=True))
 
     def diagnose(self, samples: Samples) -> Diagnosis:
-        samples = samples[:, : len(FAULT_GASES)]
-        known = samples.sum(axis=1) > 0
-        features = FEATURE_SETS[self.feature_set].compute(np.where(known[:, None], samples, 1))
-        probabilities, distance = self.network.respond(features)
-        if self.classes == FAULTS and has_gases(samples):
-            probabilities[samples[:, C2H2] < 0.5, 1:3] = 0
-            probabilities /= probabilities.sum(axis=1, keepdims=True)
-        fault = np.where(known, probabilities.argmax(axis=1), NO_FAULT).astype(np.int8)
-        probabilities[~known] = np.nan
+        """Name the likeliest fault of each row of gases in ppm (or of ratios), however low."""
+        samples = np.maximum(samples[:, : len(FAULT_GASES)], 0.0)
+        totals = samples.sum(axis=1)
+        known = np.isfinite(totals) & (totals > 0)
+        samples[~known] = 1
+        scores, distances = self.scores(samples)
+        chances = self.calibration.probabilities(scores, self.possible(samples)).astype(np.float32)
+        chances[~known] = np.nan
+        least = np.minimum(chances.max(axis=1, keepdims=True), self.calibration.plausible_from)
         return Diagnosis(
-            fault, probabilities.astype(np.float32), probabilities > 0.15, known & (distance > 4)
+            fault=np.where(known, chances.argmax(axis=1), NO_FAULT).astype(np.int8),
+            probabilities=chances,
+            plausible=(chances >= least) & (chances > 0),
+            unfamiliar=known & (distances > self.calibration.familiar_within),
         )
+
+    def scores(self, samples: Samples) -> tuple[Array, Array]:
+        """Return the uncalibrated class scores, and the distance in σ to the nearest prototype."""
+        features = FEATURE_SETS[self.feature_set].compute(samples)
+        responses = [network.respond(features) for network in self.networks]
+        scores = np.mean([scores for scores, _ in responses], axis=0, dtype=np.float64)
+        if self.duval_weight:
+            scores += self.duval_weight * (duval_vote(samples) - scores)
+        return scores, responses[0][1]
+
+    def possible(self, samples: Samples) -> NDArray[np.bool_]:
+        """Return which classes each row could have: there is no discharge without acetylene."""
+        possible = np.ones((len(samples), len(self.classes)), dtype=bool)
+        if self.classes == FAULTS:
+            possible[:, DISCHARGES] = _has_acetylene(samples)[:, None]
+        return possible
+
+
+def _has_acetylene(samples: Samples) -> NDArray[np.bool_]:
+    """A trace is within a monitor's error, so it counts only where little else has formed."""
+    if not has_gases(samples):
+        return samples[:, 0] > 0
+    enough = CLEAR_ACETYLENE_SHARE * samples.sum(axis=1)
+    return samples[:, C2H2] >= enough.clip(DETECTION_LIMITS_PPM[C2H2], CLEAR_ACETYLENE_PPM)
+
+
+class _Format(msgspec.Struct):
+    format: int
+
+
+class _Stored(_Format):
+    version: int
+    feature_set: str
+    classes: tuple[str, ...]
+    smoothing_factors: dict[str, Annotated[float, msgspec.Meta(gt=0)]]
+    duval_weight: float
+    calibration: Calibration
+    patterns: list[list[list[float]]]
+    votes: list[list[list[float]]]
+    references: References
 
 
 def encode_model(model: Model) -> bytes:
-    return msgspec.json.encode(
-        {
-            "format": MODEL_FORMAT,
-            "version": model.version,
-            "feature_set": model.feature_set,
-            "classes": model.classes,
-            "smoothing_factors": model.smoothing_factors(),
-            "patterns": model.network.patterns.tolist(),
-            "votes": model.network.votes.tolist(),
-        }
+    stored = _Stored(
+        MODEL_FORMAT,
+        model.version,
+        model.feature_set,
+        model.classes,
+        model.smoothing_factors(),
+        model.duval_weight,
+        model.calibration,
+        [network.patterns.tolist() for network in model.networks],
+        [network.votes.tolist() for network in model.networks],
+        model.references,
     )
+    return msgspec.json.encode(stored).replace(b"],[", b"],\n[") + b"\n"
 
 
-def decode_model(text: bytes | str) -> Model:
-    stored = msgspec.json.decode(text)
-    if stored["format"] != MODEL_FORMAT:
-        raise DgawatchError("This model is from a newer dgawatch. Upgrade.")
-    sigma = [stored["smoothing_factors"][n] for n in FEATURE_SETS[stored["feature_set"]].names]
-    network = Pnn(np.array(stored["patterns"]), np.array(stored["votes"]), np.array(sigma))
-    return Model(stored["feature_set"], tuple(stored["classes"]), network, stored["version"])
+def decode_model(text: bytes | str, origin: str) -> Model:
+    try:
+        if (found := msgspec.json.decode(text, type=_Format).format) != MODEL_FORMAT:
+            raise DgawatchError(f"{origin} has model format {found}. Upgrade dgawatch to read it.")
+        stored = msgspec.json.decode(text, type=_Stored)
+        names = FEATURE_SETS[stored.feature_set].usual_sigma
+        sigma = np.array([stored.smoothing_factors[name] for name in names])
+        networks = tuple(
+            Pnn(np.array(patterns), np.array(votes), sigma)
+            for patterns, votes in zip(stored.patterns, stored.votes, strict=True)
+        )
+        model = Model(
+            stored.feature_set,
+            stored.classes,
+            networks,
+            stored.duval_weight,
+            stored.calibration,
+            stored.references,
+            stored.version,
+        )
+        model.diagnose(np.ones((1, len(FAULT_GASES))))  # Fails if the shapes disagree.
+    except (ValueError, LookupError) as error:
+        raise DgawatchError(
+            f"{origin} is not a dgawatch model ({error}). `dgawatch train` writes one."
+        ) from None
+    return model
 
 
 @cache
 def default_model() -> Model:
-    return decode_model(SHIPPED_MODEL.read_bytes())
+    return decode_model(SHIPPED_MODEL.read_bytes(), str(SHIPPED_MODEL))

@@ -42,8 +42,13 @@ class Pnn:
     def probabilities(self, features: Array) -> Array:
         return self.respond(features)[0]
 
-    def respond(self, features: Array) -> tuple[Array, Array]:
-        """Return each row's class scores, summing to 1, and its distance in σ to any pattern."""
+    def respond(
+        self, features: Array, without: NDArray[np.intp] | None = None
+    ) -> tuple[Array, Array]:
+        """Return each row's class scores, summing to 1, and its distance in σ to any pattern.
+
+        `without` names a pattern to leave out for each of the first rows.
+        """
         centre, weights, votes = self._layers
         rows, width = features.shape
         # BLAS rounds differently for each shape, so every row is put in a block of one shape.
@@ -56,6 +61,9 @@ class Pnn:
         for start in range(0, len(blocks), step):
             chunk = slice(start, start + step)
             kernels = blocks[chunk] @ weights
+            if without is not None:
+                hidden = without[start * BLOCK_ROWS : (start + step) * BLOCK_ROWS]
+                kernels.reshape(-1, len(votes))[np.arange(len(hidden)), hidden] = -np.inf
             # Relative to the nearest pattern, so that a small σ cannot underflow them all.
             kernels -= kernels.max(axis=2, keepdims=True, out=peaks[chunk])
             np.exp(np.maximum(kernels, LOG_KERNEL_FLOOR, out=kernels), out=kernels)

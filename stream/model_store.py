@@ -21,7 +21,7 @@ def live_model(client: redis.Redis, current: Model | None) -> Model:
     text, sigma = client.pipeline().hget(MODEL_KEY, "model").hgetall(SIGMA_KEY).execute()
     factors = {name.decode(): float(value) for name, value in sigma.items()}
     stored = msgspec.json.decode(text) | {"smoothing_factors": factors}
-    return decode_model(msgspec.json.encode(stored))
+    return decode_model(msgspec.json.encode(stored), "Redis")
 
 
 def stored_live_model(connection: psycopg.Connection) -> Model:
@@ -31,7 +31,7 @@ def stored_live_model(connection: psycopg.Connection) -> Model:
         [encode_model(default_model()).decode()],
     )
     [(text,)] = connection.execute("SELECT model::text FROM models WHERE live")
-    return decode_model(text)
+    return decode_model(text, "PostgreSQL")
 
 
 def restore_model(settings: Settings) -> None:
