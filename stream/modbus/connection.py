@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from typing import Any
 
 from pymodbus import FramerType, ModbusException
 from pymodbus.client import AsyncModbusSerialClient, AsyncModbusTcpClient
@@ -25,6 +26,12 @@ REFUSALS = {
 
 class Unreadable(Exception):
     """A poll failed, and the message says how."""
+
+
+def ignore_garbled_replies(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """Keep pymodbus's parsing errors out of the log. The request fails, and is reported."""
+    if not isinstance(context.get("exception"), ModbusException):
+        loop.default_exception_handler(context)
 
 
 class Connection:

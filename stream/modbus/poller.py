@@ -13,7 +13,7 @@ import msgspec
 
 from models.errors import DgawatchError
 from stream.messages import Reading
-from stream.modbus.connection import Connection, Unreadable
+from stream.modbus.connection import Connection, Unreadable, ignore_garbled_replies
 from stream.modbus.forwarder import forward
 from stream.modbus.monitors import Line, Monitor
 from stream.modbus.register_maps import Measurement, RegisterMap
@@ -104,8 +104,10 @@ async def on_every_line(monitors: list[Monitor], job: LineJob) -> None:
     lines: dict[Line, list[Monitor]] = {}
     for monitor in monitors:
         lines.setdefault(monitor.line, []).append(monitor)
+    loop = asyncio.get_running_loop()
+    loop.set_exception_handler(ignore_garbled_replies)
     # Threads start on demand. With one to each line, a hanging name look-up holds up no other.
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(len(lines) + 1))
+    loop.set_default_executor(ThreadPoolExecutor(len(lines) + 1))
 
     async def run(position: int, line: Line) -> None:
         await asyncio.sleep(position * LINE_STAGGER_SECONDS)

@@ -63,6 +63,7 @@ class Bench:
     def __init__(self, folder):
         self._folder, self._servers, self._descriptors = folder, [], []
         self.unanswered = []
+        self.mangle = lambda packet: packet
         self.loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self.loop.run_forever)
         self._thread.start()
@@ -78,7 +79,7 @@ class Bench:
             if sending and packet[unit_at] not in present:
                 self.unanswered.append(packet[unit_at])
                 return b""
-            return packet
+            return self.mangle(packet) if sending else packet
 
         async def start():
             simulated = [device.simulated() for device in devices]

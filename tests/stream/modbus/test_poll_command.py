@@ -35,6 +35,14 @@ def test_check_shows_each_monitor_and_fails_if_any_has_a_problem(bench, dgawatch
     assert (run.returncode, run.stderr) == (1, "dgawatch: 3 of 4 monitors have a problem.\n")
 
 
+def test_a_garbled_reply_is_a_failed_poll_with_no_traceback(bench, dgawatch):
+    bench.mangle = lambda packet: packet[:4] + b"\x00\x02\xf0\x83"  # An exception with no code.
+    fleet_file = bench.fleet_file({"t": f"{bench.tcp(bench.device())}, timeout_seconds = 0.5"})
+    run = dgawatch("poll", "--check", env={"DGAWATCH_FLEET_FILE": str(fleet_file)})
+    assert run.stdout.startswith("t: no answer")
+    assert run.stderr == "dgawatch: 1 of 1 monitors have a problem.\n"
+
+
 def test_poll_without_monitors_says_what_to_add(dgawatch):
     run = dgawatch("poll")
     assert run.returncode == 1
