@@ -29,9 +29,9 @@ def add_noise(scene: Scene) -> None:
 
 
 def pin_to_range(scene: Scene) -> None:
-    over = (scene.gases > FULL_SCALE_PPM).any(axis=2)
-    for unit in np.flatnonzero(over.any(axis=1)):
-        steps = np.flatnonzero(over[unit])
+    over = scene.gases > FULL_SCALE_PPM
+    for unit in np.flatnonzero(over.any(axis=(1, 2))).tolist():
+        steps = over[unit].nonzero()[0]
         scene.record(unit, "over_range", slice(steps[0], steps[-1] + 1))
     np.clip(scene.gases, 0, FULL_SCALE_PPM, out=scene.gases)
 
