@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC
 from typing import Literal
 
-from models.gases import FAULT_MEANINGS
 from stream.messages import AlertMessage, stable_id
 
 KIND_MEANINGS = {
@@ -51,10 +50,7 @@ def headline(alert: AlertMessage) -> str:
 
 
 def explanation(alert: AlertMessage) -> list[str]:
-    sentences = list(alert.reasons)
-    if alert.fault and alert.state == "firing":
-        sentences.append(f"Likeliest fault: {alert.fault}, {FAULT_MEANINGS[alert.fault]}.")
-    return [*sentences, f"Sample time: {alert.time.astimezone(UTC):%Y-%m-%d %H:%M} UTC."]
+    return [*alert.reasons, f"Sample time: {alert.time.astimezone(UTC):%Y-%m-%d %H:%M} UTC."]
 
 
 def alert_notice(alert: AlertMessage) -> Notice:

@@ -40,6 +40,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     serve_host: str = "127.0.0.1"
     serve_port: Port = 18080
     notify_url: str = ""
+    smtp_url: str = "mailto://localhost"
     retrain_every_hours: Positive = 24
     max_transformers: Count = 2_000_000
     stall_seconds: Positive = 45
