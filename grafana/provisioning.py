@@ -1,0 +1,108 @@
+"""Write everything that Grafana and Prometheus read at their start."""
+
+import json
+import os
+import secrets
+from pathlib import Path
+
+import psycopg
+import yaml
+
+from grafana.contact_point import literal, mail_settings, routing
+from grafana.dashboards import all_dashboards
+from grafana.database_access import READER, admit_reader, record_limits
+from grafana.panels import POSTGRES, PROMETHEUS, Json
+from grafana.rules import FOLDER, SCRAPE_SECONDS, grafana_rule_group, write_prometheus_config
+from models.units import Fleet
+from stream.addresses import read_addresses
+from stream.database import connect, migrate
+from stream.settings import Settings
+
+PUBLIC, SECRET = 0o644, 0o640
+KEEP_TO_ITSELF = {
+    "analytics": dict.fromkeys(
+        ("reporting_enabled", "check_for_updates", "check_for_plugin_updates"), "false"
+    ),
+    "news": {"news_feed_enabled": "false"},
+    "plugins": {"preinstall_disabled": "true", "public_key_retrieval_disabled": "true"},
+    "security": {"disable_gravatar": "true"},
+    "snapshots": {"external_enabled": "false"},
+}
+
+
+def provision(folder: Path, settings: Settings, fleet: Fleet, target: str) -> None:
+    """Fill `folder`, which Grafana must see under the same path."""
+    addresses = read_addresses(settings)
+    policies, mail = routing(addresses), mail_settings(addresses)
+    root = folder / "grafana"
+    # Kept from run to run, because a Grafana that is already up would not learn a new one.
+    password_file = root / "reader-password"
+    if not (password_file.exists() and password_file.read_text()):
+        _write(password_file, secrets.token_hex(24), 0o600)
+    password = password_file.read_text().strip()
+    with connect(settings) as connection:
+        migrate(connection)
+        admit_reader(connection, password)
+        record_limits(connection, fleet)
+        sources = _data_sources(settings, connection.info, password)
+
+    for dashboard in all_dashboards():
+        _write(root / "json" / f"{dashboard['uid']}.json", json.dumps(dashboard, indent=1), PUBLIC)
+    provider = {"name": FOLDER, "type": "file", "folder": FOLDER}
+    provider_options = {"options": {"path": literal(str(root / "json"))}}
+    files: dict[str, tuple[Json, int]] = {
+        "datasources/dgawatch.yml": ({"datasources": sources}, SECRET),
+        "dashboards/dgawatch.yml": ({"providers": [provider | provider_options]}, PUBLIC),
+        "alerting/rules.yml": ({"groups": [grafana_rule_group()]}, PUBLIC),
+        "alerting/routing.yml": (policies, SECRET),
+    }
+    for name, (content, mode) in files.items():
+        _write(root / name, yaml.safe_dump({"apiVersion": 1} | content, sort_keys=False), mode)
+    home = {"default_home_dashboard_path": str(root / "json" / "dgawatch-fleet.json")}
+    _write(root / "grafana.ini", _ini(KEEP_TO_ITSELF | {"dashboards": home, "smtp": mail}), SECRET)
+    write_prometheus_config(folder / "prometheus", target)
+
+
+def _data_sources(
+    settings: Settings, database: psycopg.ConnectionInfo, password: str
+) -> list[Json]:
+    ssl_mode = database.get_parameters().get("sslmode")
+    if ssl_mode not in ("verify-ca", "verify-full"):  # Grafana has no "prefer".
+        ssl_mode = "require" if database.pgconn.ssl_in_use else "disable"
+    return [
+        {
+            **PROMETHEUS,
+            "name": "dgawatch metrics",
+            "access": "proxy",
+            "url": literal(settings.prometheus_url),
+            "jsonData": {"timeInterval": f"{SCRAPE_SECONDS}s"},
+        },
+        {
+            **POSTGRES,
+            "name": "dgawatch history",
+            "url": f"{database.host}:{database.port}",
+            "user": READER,
+            "secureJsonData": {"password": literal(password)},
+            "jsonData": {
+                "database": literal(database.dbname),
+                "sslmode": ssl_mode,
+                "maxOpenConns": 10,
+            },
+        },
+    ]
+
+
+def _ini(sections: dict[str, dict[str, str]]) -> str:
+    """Triple quotes keep a # or ; in a password from starting a comment."""
+    return "".join(
+        f"[{section}]\n" + "".join(f'{key} = """{value}"""\n' for key, value in values.items())
+        for section, values in sections.items()
+    )
+
+
+def _write(path: Path, text: str, mode: int) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(
+        path, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)
+    ) as file:
+        file.write(text)

@@ -1,0 +1,243 @@
+"""Every alert rule, once, and its spelling for Prometheus and for Grafana."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+
+from stream.conditions import EXPORTER_DOWN, FROM_ENGINE, RULE_GROUP
+from stream.messages import LIVE
+
+JOB = "dgawatch"
+PROMETHEUS_UID = "dgawatch-prometheus"
+FOLDER = "dgawatch"
+SCRAPE_SECONDS = 15
+
+EXPORTER_UP = f'up{{job="{JOB}"}} == 1'
+KAFKA_UP = 'dgawatch_store_up{store="kafka"} == 1'
+PAGING = f'namespace="{LIVE}", pages="true"'
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    name: str
+    condition: str
+    """PromQL that returns series only while something is wrong."""
+    summary: str
+    description: str
+    by: tuple[str, ...] = ()
+    """The labels that tell one alert from another. A changed value pages again."""
+    severity: Literal["warning", "critical"] = "warning"
+    wait_minutes: int = 0
+    hold_minutes: int = 0
+    evidence: str | None = EXPORTER_UP
+    """PromQL that returns nothing while the condition cannot be judged. Alerts then stand."""
+    origin: str = "watch"
+
+    @property
+    def alerts(self) -> str:
+        return self.count(self.condition)
+
+    def count(self, series: str) -> str:
+        return f"count by ({', '.join(self.by)}) ({series})"
+
+    @property
+    def texts(self) -> dict[str, Any]:
+        return {
+            "for": f"{self.wait_minutes}m",
+            "labels": {"severity": self.severity, "origin": self.origin},
+            "annotations": {"summary": self.summary, "description": self.description},
+        }
+
+
+def _engine_rule(name: str, selector: str, severity: Literal["warning", "critical"]) -> Rule:
+    """The engine has already judged, so there is nothing to wait for.
+
+    These labels are fixed when it raises an alert. Later readings leave them alone, while an
+    escalation or a further acetylene rise brings a new `id`.
+    """
+    return Rule(
+        name=name,
+        condition=f"dgawatch_alert{{{PAGING}, {selector}}}",
+        by=("namespace", "transformer", "kind", "id", "headline", "explanation"),
+        severity=severity,
+        origin=FROM_ENGINE,
+        summary="{{ $labels.headline }}",
+        description="{{ $labels.explanation }}",
+    )
+
+
+RULES = (
+    _engine_rule("GasAlarm", 'kind!="monitor", status="alarm"', "critical"),
+    _engine_rule("GasWarning", 'kind!="monitor", status!="alarm"', "warning"),
+    _engine_rule("MonitorFault", 'kind="monitor"', "warning"),
+    Rule(
+        name="TransformerSilent",
+        condition=f'dgawatch_silent{{namespace="{LIVE}"}}',
+        by=("namespace", "transformer"),
+        wait_minutes=1,
+        summary="{{ $labels.transformer }} has gone silent",
+        description="No reading for over three expected intervals. Check the monitor and its link.",
+    ),
+    Rule(
+        name="TransformerNeverReported",
+        condition="dgawatch_never_reported",
+        by=("namespace", "transformer"),
+        wait_minutes=2,
+        summary="{{ $labels.transformer }} has never reported",
+        description="It is in the fleet file, but no reading has arrived. Check the monitor, and "
+        "that it sends this exact name.",
+    ),
+    Rule(
+        name="WorkerAbsent",
+        condition="dgawatch_workers == 0",
+        severity="critical",
+        wait_minutes=1,
+        hold_minutes=1,
+        summary="No worker is running",
+        description="Readings wait in Kafka and raise no gas alerts. Read the worker's log.",
+    ),
+    Rule(
+        name="ConsumerStalled",
+        condition="dgawatch_lag_messages > 0 "
+        "and changes(dgawatch_finished_messages_total[1m]) == 0",
+        by=("consumer",),
+        severity="critical",
+        wait_minutes=3,
+        hold_minutes=1,
+        evidence=KAFKA_UP,
+        summary="The {{ $labels.consumer }} has stalled",
+        description="Messages are waiting in a partition where it has finished none for minutes. "
+        "They are safe in Kafka. Read its log.",
+    ),
+    Rule(
+        name="ReadingsRejected",
+        condition="increase(dgawatch_rejects_total[15m]) > 0",
+        evidence=KAFKA_UP,
+        summary="Readings are being rejected",
+        description="The rejects table and the pipeline dashboard give each payload and its "
+        "reason. This clears after 15 minutes without a reject.",
+    ),
+    Rule(
+        name="RetrainingFailed",
+        condition="dgawatch_retraining_failed == 1",
+        summary="The last retraining failed",
+        description="The previous model stays live, and gas alerts do not depend on it. The "
+        "retraining_runs table and the model dashboard give the reason.",
+    ),
+    Rule(
+        name="RetrainingOverdue",
+        condition="time() - dgawatch_retraining_due_timestamp_seconds > 3600",
+        wait_minutes=10,
+        summary="Retraining is over an hour late",
+        description="Check that `dgawatch retrain --schedule` is running.",
+    ),
+    Rule(
+        name="DiskLow",
+        condition="dgawatch_disk_free_bytes < clamp_max(0.1 * dgawatch_disk_size_bytes, 20e9)",
+        severity="critical",
+        wait_minutes=1,
+        hold_minutes=5,
+        summary="The data disk is nearly full",
+        description="Less than 10 % and less than 20 GB is free. Make room: on a full disk Kafka "
+        "accepts no readings.",
+    ),
+    Rule(
+        name="RedisMemoryLow",
+        condition="dgawatch_redis_used_bytes > 0.9 * (dgawatch_redis_limit_bytes > 0)",
+        severity="critical",
+        wait_minutes=1,
+        hold_minutes=5,
+        summary="Redis is nearly out of memory",
+        description="Over 90 % of maxmemory is used. Raise it: at the limit the workers stop.",
+    ),
+    Rule(
+        name="StoreDown",
+        condition="dgawatch_store_up == 0",
+        by=("store",),
+        severity="critical",
+        wait_minutes=1,
+        summary="The {{ $labels.store }} server does not answer",
+        description="Without kafka no readings arrive. Without postgres alerts go on, while "
+        "history waits in Kafka. Read the server's log.",
+    ),
+    # Last, so that whoever finds it quiet knows that the others were judged on a good scrape.
+    Rule(
+        name=EXPORTER_DOWN,
+        condition=f"absent({EXPORTER_UP})",
+        severity="critical",
+        wait_minutes=2,
+        evidence=None,
+        summary="The fleet cannot be seen",
+        description="Scrapes fail: `dgawatch serve` or Redis is down, or no worker has rebuilt "
+        "the states. Standing alerts are held, and new ones may be missed.",
+    ),
+)
+
+
+def prometheus_rule(rule: Rule) -> dict[str, Any]:
+    """Grafana's KeepLast and keepFiringFor are spelt out, as older Prometheus has neither."""
+    standing = rule.count(f'ALERTS{{alertname="{rule.name}", alertstate="firing"}}')
+    terms = [rule.alerts]
+    if rule.evidence:
+        terms.append(f"({standing} unless on () {rule.evidence})")
+    if rule.hold_minutes:
+        terms.append(f"({standing} and count_over_time({rule.alerts}[{rule.hold_minutes}m:]))")
+    return {"alert": rule.name, "expr": " or ".join(terms), **rule.texts}
+
+
+def grafana_rule(rule: Rule) -> dict[str, Any]:
+    """All is well is a 0, so that an empty answer can only mean that nobody can tell."""
+    all_is_well = f"0 * count({rule.evidence})" if rule.evidence else "vector(0)"
+    query = {"expr": f"{rule.alerts} or on () {all_is_well}", "instant": True, "range": False}
+    above_zero = {
+        "type": "threshold",
+        "expression": "A",
+        "conditions": [{"evaluator": {"type": "gt", "params": [0]}}],
+    }
+    when_blind = "KeepLast" if rule.evidence else "Alerting"
+    return {
+        "uid": f"dgawatch-{rule.name}",
+        "title": rule.name,
+        "condition": "B",
+        "data": [
+            {
+                "refId": "A",
+                "datasourceUid": PROMETHEUS_UID,
+                "relativeTimeRange": {"from": 300, "to": 0},
+                "model": {"refId": "A", **query},
+            },
+            {"refId": "B", "datasourceUid": "__expr__", "model": {"refId": "B", **above_zero}},
+        ],
+        "keepFiringFor": f"{rule.hold_minutes}m",
+        # An escalation's old alert then ends in the same notification that brings the new one.
+        "missing_series_evals_to_resolve": 1,
+        "noDataState": when_blind,
+        "execErrState": when_blind,
+        **rule.texts,
+    }
+
+
+def grafana_rule_group() -> dict[str, Any]:
+    rules = [grafana_rule(rule) for rule in RULES]
+    return {"name": RULE_GROUP, "folder": FOLDER, "interval": "10s", "rules": rules}
+
+
+def _write_yaml(path: Path, content: dict[str, Any]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
+
+
+def write_prometheus_config(folder: Path, target: str, every_seconds: int = SCRAPE_SECONDS) -> Path:
+    """Write prometheus.yml, which scrapes `target` (host:port), and the rules.yml that it loads."""
+    group = {"name": RULE_GROUP, "rules": [prometheus_rule(rule) for rule in RULES]}
+    _write_yaml(folder / "rules.yml", {"groups": [group]})
+    periods = ("scrape_interval", "scrape_timeout", "evaluation_interval")
+    config = {
+        "global": dict.fromkeys(periods, f"{every_seconds}s"),
+        "rule_files": ["rules.yml"],
+        "scrape_configs": [{"job_name": JOB, "static_configs": [{"targets": [target]}]}],
+    }
+    _write_yaml(folder / "prometheus.yml", config)
+    return folder / "prometheus.yml"
