@@ -1,0 +1,183 @@
+"""`up` and `demo` from end to end, on the real servers, as a user runs them."""
+
+import json
+import signal
+import sys
+import threading
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import psutil
+import pytest
+import requests
+from msgspec.structs import replace
+
+from dgawatch.settings import CONNECTION_FILE
+from dgawatch.stack.local_stack import on_free_ports
+from models.verdicts import Status
+from simulator.files import write_readings
+from simulator.fleet import simulate_fleet
+from simulator.replay import replay
+from stream.database import connect
+from stream.messages import LIVE
+from stream.settings import Settings
+
+
+@pytest.fixture
+def pager():
+    """A webhook on loopback. `pager.titles` lists what it has been sent."""
+
+    class Webhook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            notice = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.titles.append(notice["title"])
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Webhook) as server:
+        server.titles, server.url = [], f"http://127.0.0.1:{server.server_port}/hook"
+        threading.Thread(target=server.serve_forever).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def start_up(dgawatch, tmp_path, wait_for):
+    """Return a function that starts `up`, and gives its process with its output's path."""
+
+    def start(site, *arguments):
+        output = tmp_path / "up.txt"
+        with output.open("w") as file:
+            up = dgawatch.start("up", *arguments, settings=site, stderr=file)
+        wait_for(lambda: "dgawatch is up" in output.read_text() or up.poll() is not None, 300)
+        assert up.poll() is None, output.read_text()
+        return up, output
+
+    return start
+
+
+def arcing_unit(name):
+    arc = {"faulty": 1, "faults": ["D2"], "onsets": ["sudden"], "artefacts": 0, "disorder": 0}
+    readings = simulate_fleet(1, 60, seed=3, end=datetime.now(UTC), **arc).readings
+    readings.transformers[0] = name
+    return readings
+
+
+def servers_of(site):
+    return replace(site, **json.loads((site.data_dir / CONNECTION_FILE).read_text())["settings"])
+
+
+def query(site, sql):
+    with connect(servers_of(site)) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def alarmed_in_prometheus(site):
+    answer = requests.get(
+        f"{servers_of(site).prometheus_url}/api/v1/query",
+        params={"query": f"dgawatch_status == {Status.alarm.value}"},
+    )
+    return {series["metric"]["transformer"] for series in answer.json()["data"]["result"]}
+
+
+def assert_all_end(process, stop_signal, wait_for):
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.send_signal(stop_signal)
+    process.wait(60)
+
+    def has_ended(child):
+        try:
+            return child.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    assert len(children) >= 8  # Four servers and four services.
+    wait_for(lambda: all(map(has_ended, children)), 60 if stop_signal == signal.SIGKILL else 0)
+
+
+def test_up_pages_for_live_alarms_only_and_keeps_its_data(
+    dgawatch, start_up, pager, tmp_path, wait_for
+):
+    site = on_free_ports(Settings(data_dir=tmp_path / "data", notify_url=pager.url))
+    up, _ = start_up(site)
+    assert "is in use" in dgawatch("up", settings=on_free_ports(site)).stderr
+    assert "is in use" in dgawatch("backup", tmp_path / "backup.zip").stderr
+
+    # The command is told nothing but the data folder.
+    replayed, live = arcing_unit("replayed-unit"), arcing_unit("live-unit")
+    write_readings(tmp_path / "history.csv", replayed)
+    assert dgawatch("replay", tmp_path / "history.csv").returncode == 0
+    wait_for(lambda: query(site, "SELECT count(*) FROM readings") == [(len(replayed),)])
+    expected = dgawatch("backtest", tmp_path / "history.csv", "--format", "jsonl").stdout
+    expected = [
+        (datetime.fromisoformat(a["time"]), a["kind"], a["state"], a["status"], a["reasons"])
+        for a in map(json.loads, expected.splitlines())
+    ]
+    alerts = "SELECT time, kind, state, status, reasons FROM alerts ORDER BY sequence"
+    assert (
+        wait_for(lambda: len(found := query(site, alerts)) >= len(expected) and found) == expected
+    )
+
+    # The replay's alerts reached Kafka first, so a page for them would have come by now.
+    replay(live, servers_of(site), LIVE)
+    wait_for(lambda: "live-unit: acetylene alarm" in pager.titles)
+    assert not [title for title in pager.titles if "replayed-unit" in title]
+    wait_for(lambda: alarmed_in_prometheus(site) == {"replayed-unit", "live-unit"})
+    history = query(site, "SELECT * FROM history ORDER BY transformer, time")
+    assert len(history) == len(replayed) + len(live)
+    assert_all_end(up, signal.SIGTERM, wait_for)
+
+    # The second start is from a backup, in another folder and on other ports.
+    assert dgawatch("backup", tmp_path / "backup.zip").returncode == 0
+    moved = on_free_ports(replace(site, data_dir=tmp_path / "moved"))
+    assert dgawatch("restore", tmp_path / "backup.zip", settings=moved).returncode == 0
+    paged = len(pager.titles)
+    up, _ = start_up(moved)
+    assert query(moved, "SELECT * FROM history ORDER BY transformer, time") == history
+    seen = ["acknowledge", "live-unit", "--by", "Duty engineer", "--reason", "Inspected"]
+    assert dgawatch(*seen, settings=Settings(data_dir=moved.data_dir)).returncode == 0
+    wait_for(lambda: "live-unit: acetylene alert resolved" in pager.titles)
+    assert "live-unit: acetylene alarm" not in pager.titles[paged:]
+    assert_all_end(up, signal.SIGINT, wait_for)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a killed process's children")
+def test_up_restarts_a_worker_and_comes_back_whole_after_sigkill(start_up, tmp_path, wait_for):
+    site = on_free_ports(Settings(data_dir=tmp_path / "data", kafka_session_seconds=6))
+    up, output = start_up(site, "--workers", 2)
+    assert "NOBODY WILL BE TOLD" in output.read_text()
+
+    def workers():
+        return {p for p in psutil.Process(up.pid).children() if p.cmdline()[-1:] == ["worker"]}
+
+    killed, _ = workers()
+    killed.kill()
+    wait_for(lambda: "Restarting worker-" in output.read_text())
+    wait_for(lambda: len(workers() - {killed}) == 2)
+    readings = arcing_unit("live-unit")
+    replay(readings, servers_of(site), LIVE)
+    assert_all_end(up, signal.SIGKILL, wait_for)
+
+    start_up(site)
+    wait_for(lambda: query(site, "SELECT count(*) FROM readings") == [(len(readings),)])
+    wait_for(lambda: alarmed_in_prometheus(site) == {"live-unit"})
+
+
+def test_the_demo_accounts_for_every_reading_and_leaves_the_site_alone(dgawatch, pager, tmp_path):
+    site = Settings(data_dir=tmp_path / "data", notify_url=pager.url)
+    (tmp_path / "dgawatch.toml").write_text(f'notify_url = "{pager.url}"\nfleet_file = "absent"')
+    (tmp_path / "temporary").mkdir()
+    result = dgawatch(
+        *("demo", "--for", 5, "--format", "jsonl"),
+        settings=site,
+        cwd=tmp_path,
+        env={"TMPDIR": str(tmp_path / "temporary"), "DGAWATCH_CONFIG": "dgawatch.toml"},
+    )
+    assert result.returncode == 0, result.stderr
+    *alerts, totals = map(json.loads, result.stdout.splitlines())
+    assert totals["published"] == totals["assessed"] == totals["archived"] > 30_000
+    assert (totals["rejected"], totals["model_versions"]) == (0, 2)
+    assert totals["alerts"] == len(alerts)
+    assert any(alert["status"] == "alarm" and alert["fault"] for alert in alerts)
+    assert not pager.titles and not site.data_dir.exists()
+    assert not list((tmp_path / "temporary").glob("dgawatch-demo-*"))
