@@ -1,4 +1,4 @@
-"""One child process with its log."""
+"""Child processes: those that stay, each with its log, and those that do one job."""
 
 import ctypes
 import os
@@ -23,6 +23,13 @@ PR_SET_PDEATHSIG = 1
 
 # Linux signals a child when the *thread* that started it ends, so one lasting thread starts all.
 _starter = ThreadPoolExecutor(max_workers=1)
+
+
+def run_to_end(command: Sequence[str | Path], **options: Any) -> None:
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    if result.returncode:
+        cause = (result.stderr + result.stdout).strip().splitlines()[:4]
+        raise DgawatchError("\n".join([f"{Path(command[0]).name} failed:", *cause]))
 
 
 @dataclass

@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 import shutil
+import ssl
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -16,11 +17,12 @@ from pathlib import Path
 import platformdirs
 
 from dgawatch.output import say
+from dgawatch.stack.child import run_to_end
 from models.errors import DgawatchError
 
 KAFKA_VERSION = "4.4.0"
 SERVER_PACKAGES = ["redis-server==8.8.0", "postgresql==18.6", "prometheus==2.34.0"]
-JAVA_PACKAGES = ["openjdk==25.0.2", "maven==3.9.16"]
+JAVA_PACKAGES = ["openjdk==25.0.2", "maven==3.9.16", "openssl>=3.2"]
 OLDEST_JAVA = 17
 
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
@@ -47,13 +49,13 @@ def server_program(name: str) -> Path:
 
 @cache
 def java() -> Path:
-    """Prefer the machine's Java, which knows the site's certificates."""
+    """Return the machine's Java if it is new enough, else a downloaded one."""
     if found := shutil.which("java"):
         banner = subprocess.run([found, "-version"], capture_output=True, text=True).stderr
         version = re.search(r'version "(\d+)', banner)
         if version and int(version[1]) >= OLDEST_JAVA:
             return Path(found).resolve()
-    return (_conda_packages("Java and Maven", JAVA_PACKAGES) / "bin" / "java").resolve()
+    return (_java_tools() / "java").resolve()
 
 
 def kafka_jars() -> Path:
@@ -61,19 +63,26 @@ def kafka_jars() -> Path:
 
 
 def _resolve_kafka(folder: Path) -> None:
-    maven = shutil.which("mvn") or _conda_packages("Java and Maven", JAVA_PACKAGES) / "bin/mvn"
     (folder / "pom.xml").write_text(POM)
-    # The machine's own Maven finds its Java itself, behind whatever launcher is on PATH.
-    java_home = {} if shutil.which("mvn") else {"JAVA_HOME": str(java().parent.parent)}
-    result = subprocess.run(
-        [maven, "-B", "-q", COPY_JARS, "-DincludeScope=runtime", "-DoutputDirectory=jars"],
-        cwd=folder,
-        env=os.environ | java_home,
-        capture_output=True,
-        text=True,
-    )
-    if result.returncode:
-        raise OSError((result.stdout + result.stderr).strip().partition("\n")[0])
+    maven, environment = shutil.which("mvn"), dict(os.environ)
+    if not maven:
+        tools = _java_tools()
+        maven, environment["JAVA_HOME"] = str(tools / "mvn"), str(java().parent.parent)
+        if certificates := ssl.get_default_verify_paths().cafile:
+            # A downloaded Java would not trust a site's own proxy, as the rest of the machine does.
+            export = ["pkcs12", "-export", "-nokeys", "-jdktrust", "anyExtendedKeyUsage"]
+            files = ["-in", certificates, "-out", "trusted.p12", "-passout", "pass:public"]
+            run_to_end([tools / "openssl", *export, *files], cwd=folder)
+            environment["MAVEN_OPTS"] = (
+                "-Djavax.net.ssl.trustStore=trusted.p12 -Djavax.net.ssl.trustStorePassword=public "
+                + environment.get("MAVEN_OPTS", "")
+            )
+    copy = [COPY_JARS, "-DincludeScope=runtime", "-DoutputDirectory=jars"]
+    run_to_end([maven, "-B", "-q", *copy], cwd=folder, env=environment)
+
+
+def _java_tools() -> Path:
+    return _conda_packages("Java and Maven", JAVA_PACKAGES) / "bin"
 
 
 def _conda_packages(title: str, packages: list[str]) -> Path:
@@ -114,8 +123,6 @@ def _cached(title: str, recipe: str, fetch: Callable[[Path], None]) -> Path:
                 folder.mkdir()
                 fetch(folder)
                 finished.write_text(recipe)
-    except DgawatchError:
-        raise
     except Exception as error:  # Rattler's errors share no narrower base.
         raise DgawatchError(
             f"Could not download {title} into {root}: {error}\n"

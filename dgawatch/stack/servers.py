@@ -8,7 +8,6 @@ import os
 import pwd
 import shutil
 import signal
-import subprocess
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,11 +20,10 @@ from urllib.parse import urlsplit
 import psycopg
 import redis
 
-from dgawatch.stack.child import Child
+from dgawatch.stack.child import Child, run_to_end
 from dgawatch.stack.ports import LOOPBACK, answers, free_port
 from dgawatch.stack.programs import java, kafka_jars, server_program
 from grafana.rules import write_prometheus_config
-from models.errors import DgawatchError
 from stream.settings import Settings
 
 BROKER_PROPERTIES = {
@@ -77,7 +75,7 @@ def kafka_server(folder: Path, settings: Settings, extra_properties: Mapping[str
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", config]
         with _new_folder(data) as new:
-            _prepare("Kafka", [*jvm, *tool], cwd=new)
+            run_to_end([*jvm, *tool], cwd=new)
     return _server(
         data,
         [*jvm, "kafka.Kafka", config],
@@ -142,10 +140,9 @@ def _create_database(data: Path, url: str) -> None:
     where, options = _postgres_access(data)
     initdb = [server_program("initdb"), f"-D{where}", f"--username={login.username}"]
     choices = ["--auth-local=reject", "--auth-host=scram-sha-256", "--encoding=UTF8", "--locale=C"]
-    _prepare("PostgreSQL", [*initdb, *choices], **options)
+    run_to_end([*initdb, *choices], **options)
     quiet = ["--exit_on_error=on", "--log_min_error_statement=panic"]
-    _prepare(
-        "PostgreSQL",
+    run_to_end(
         [server_program("postgres"), "--single", f"-D{where}", *quiet, "postgres"],
         input=f"ALTER ROLE {login.username} PASSWORD '{login.password}'\n"
         f"CREATE DATABASE {login.path[1:]}\n",
@@ -231,11 +228,3 @@ def _new_folder(path: Path) -> Iterator[Path]:
     new.mkdir()
     yield new
     new.rename(path)
-
-
-def _prepare(server: str, command: Sequence[str | Path], **options: Any) -> None:
-    result = subprocess.run(command, capture_output=True, text=True, **options)
-    if result.returncode:
-        raise DgawatchError(
-            f"Could not create {server}'s data folder:\n{(result.stderr or result.stdout).strip()}"
-        )
