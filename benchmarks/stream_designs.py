@@ -15,7 +15,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from dgawatch.output import print_jsonl
 from dgawatch.settings import load_settings
@@ -97,9 +96,8 @@ def message_handler(settings: Settings, work: str, watch: Stopwatch) -> Callable
         record.value = value
         batch, _ = decode([record], 0)
         units, _ = store.load(0, batch.units)
-        states = np.ascontiguousarray(units["state"])
-        units["state"], assessed, _ = judge(states, batch.readings, model, fleet)
-        store.client.hset(f"{PREFIX}units:0", SEPARATOR.join(batch.units[0]), units.tobytes())
+        _, assessed, _ = judge(units.states, batch.readings, model, fleet)
+        store.client.hset(f"{PREFIX}units:0", SEPARATOR.join(batch.units[0]), *units.to_records())
         watch.count(1)
         return msgspec.msgpack.encode(results.assessment_message(batch, assessed, model.version))
 

@@ -79,8 +79,8 @@ def reject(identity: str, received_ms: int, reason: str, payload: bytes) -> Reje
 
 def to_batch(messages: list[Reading]) -> Batch:
     rows = len(messages)
-    namespaces = list(map(attrgetter("namespace"), messages))
-    names = list(map(attrgetter("transformer"), messages))
+    namespaces = [m.namespace for m in messages]
+    names = [m.transformer for m in messages]
     if len(set(namespaces)) == 1:  # Saves making a key for every row.
         distinct, unit = _factorise(names)
         units = [(namespaces[0], name) for name in distinct]
@@ -123,7 +123,7 @@ def _decode_clean(records: Sequence[Record]) -> Batch | None:
     times = batch.readings.time_us
     latest_us = records[0].timestamp * 1000 + CLOCK_TOLERANCE_US
     clean = (
-        not batch.readings.remarks
+        not any(refusal(messages[row], records[0].timestamp) for row in batch.readings.remarks)
         and ((times >= EARLIEST_US) & (times <= latest_us)).all()
         and all(map(VALID_NAME.fullmatch, set(chain.from_iterable(batch.units))))
     )

@@ -5,16 +5,16 @@ import os
 import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, compress
+from itertools import accumulate
 from operator import attrgetter
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from models.engine.judge import judge
+from models.engine.state import new_states
 from models.model import default_model
-from models.readings import Source
+from models.readings import EPOCH, Source
 from models.units import Fleet
 from models.verdicts import Alert, Quality
 from stream import results
@@ -30,6 +30,7 @@ from stream.state_store import (
     Overtaken,
     Progress,
     StateStore,
+    StoredUnits,
     connect_redis,
 )
 from stream.topics import ALERTS, ASSESSMENTS, READINGS, REJECTS, home_partition
@@ -49,6 +50,8 @@ class Processor:
         self._model = default_model()
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._refreshed_at = -np.inf
+        # The engine compiles on first use, which must not look like a stall or delay an alarm.
+        judge(new_states(1), to_batch([Reading("", EPOCH)]).readings, self._model, fleet)
 
     def refresh(self) -> None:
         """Once a second, switch to the live model and say that this worker is alive."""
@@ -94,10 +97,9 @@ class Processor:
         batch, units = self._admit(partition, batch, records[-1].timestamp, letters)
         readings, now = batch.readings, time.time()
 
-        states = np.ascontiguousarray(units["state"])
-        units["state"], assessed, raised = judge(states, readings, self._model, self._fleet)
+        _, assessed, raised = judge(units.states, readings, self._model, self._fleet)
         is_news = (assessed.quality != Quality.duplicate) & (assessed.quality != Quality.late)
-        units["advanced_at"][readings.unit[is_news & (readings.source <= Source.lab)]] = now
+        units.advanced_at[readings.unit[is_news & (readings.source <= Source.lab)]] = now
         alerts, alert_records = self._track_alerts(partition, batch, units, raised, now)
         if len(readings):
             message = results.assessment_message(batch, assessed, self._model.version)
@@ -115,13 +117,11 @@ class Processor:
         if records[0].offset >= saved_offset:
             counts = _counts(len(readings), len(alerts), time.time() - records[0].timestamp / 1000)
         offset = max(saved_offset, records[-1].offset + 1)
-        return self._store.save(
-            partition, progress, offset, batch.units, units, alert_records, counts
-        )
+        return self._store.save(partition, progress, offset, units, alert_records, counts)
 
     def _admit(
         self, partition: int, batch: Batch, received_ms: int, letters: list[Letter]
-    ) -> tuple[Batch, NDArray[np.void]]:
+    ) -> tuple[Batch, StoredUnits]:
         """Return the readings to judge here with their states, adding letters for the others."""
         partitions, limit = self._settings.partitions, self._settings.max_transformers
         # Client libraries disagree on where a key belongs, and a state must have one home.
@@ -130,12 +130,12 @@ class Processor:
             for m in moved:
                 home = home_partition(m.transformer, partitions)
                 letters.append((READINGS, home, m.transformer, msgspec.json.encode(m)))
-        units, is_new = self._store.load(partition, batch.units)
-        if any(is_new):
+        units, new = self._store.load(partition, batch.units)
+        if new:
             room = max(0, limit - self._store.count(partitions))
-            if surplus := set(list(compress(batch.units, is_new))[room:]):
-                units = units[[key not in surplus for key in batch.units]]
+            if surplus := set(new[room:]):
                 batch, refused = _without(batch, surplus)
+                units, _ = self._store.load(partition, batch.units)
                 reason = f"There are already {limit} transformers. Raise max_transformers."
                 for payload in map(msgspec.json.encode, refused):
                     message = reject(stable_id(payload), received_ms, reason, payload)
@@ -143,11 +143,11 @@ class Processor:
         return batch, units
 
     def _track_alerts(
-        self, partition: int, batch: Batch, units: NDArray[np.void], raised: list[Alert], now: float
+        self, partition: int, batch: Batch, units: StoredUnits, raised: list[Alert], now: float
     ) -> tuple[list[AlertMessage], dict[UnitKey, list[AlertRecord]]]:
         """Return the alerts to publish, and the changed records of which alerts stand."""
         unit_of_row = batch.readings.unit
-        holding = np.flatnonzero(units["holds_alerts"]).tolist()
+        holding = np.flatnonzero(units.holds_alerts).tolist()
         touched = list({*holding, *(int(unit_of_row[alert.row]) for alert in raised)})
         keys = [batch.units[unit] for unit in touched]
         records = dict(zip(touched, self._store.load_alerts(partition, keys), strict=True))
@@ -160,7 +160,7 @@ class Processor:
             for unit in [unit for unit in held if not last_messages[unit].backfill]:
                 alerts += release_held(records[unit], now)
                 held.remove(unit)
-        units["holds_alerts"][touched] = [unit in held for unit in touched]
+        units.holds_alerts[touched] = [unit in held for unit in touched]
         return alerts, dict(zip(keys, records.values(), strict=True))
 
 

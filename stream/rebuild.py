@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 import msgspec
-import numpy as np
 import psycopg
 from psycopg.rows import dict_row
 
@@ -19,7 +18,7 @@ from stream.decoding import Batch, to_batch
 from stream.messages import AlertMessage, Reading, UnitKey
 from stream.settings import Settings
 from stream.standing_alerts import AlertRecord
-from stream.state_store import Progress, StateStore, new_units
+from stream.state_store import Progress, StateStore, StoredUnits
 from stream.topics import ARCHIVERS, consumer_lag
 
 log = logging.getLogger(__name__)
@@ -70,17 +69,14 @@ def rebuild_partition(
         if connection.execute("SELECT to_regclass('readings')").fetchall() == [(None,)]:
             return store.save(partition, progress, finished)  # A new database.
         standing = _standing_alerts(connection, partition)
-        unfinished: dict[UnitKey, np.void] = {}
+        unfinished: dict[UnitKey, bytes] = {}
         for batch in _history(connection, partition):
-            units = new_units(len(batch.units))
-            # Only the first transformer of a step can have begun in the step before.
-            units[0] = unfinished.get(batch.units[0], units[0])
-            states = np.ascontiguousarray(units["state"])
-            units["state"] = judge(states, batch.readings, model, fleet)[0]
+            units = StoredUnits.from_records(batch.units, map(unfinished.get, batch.units))
+            judge(units.states, batch.readings, model, fleet)
             alerts = {key: standing.get(key, []) for key in batch.units}
-            units["holds_alerts"] = [any(r.held for r in records) for records in alerts.values()]
-            progress = store.save(partition, progress, None, batch.units, units, alerts)
-            unfinished = {batch.units[-1]: units[-1]}
+            units.holds_alerts[:] = [any(r.held for r in records) for records in alerts.values()]
+            progress = store.save(partition, progress, None, units, alerts)
+            unfinished = {batch.units[-1]: units.to_records()[-1]}  # It may go on in the next step.
             on_progress()
     if unfinished:
         log.warning("Rebuilt partition %d from history", partition)

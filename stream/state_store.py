@@ -1,10 +1,10 @@
 """What is true now, in Redis: each transformer's state and alerts, by partition."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -26,8 +26,11 @@ SEPARATOR = "\x1f"  # Names hold no control characters.
 WORKER_TIMEOUT_SECONDS = 30
 LATENCY_BOUNDS_SECONDS = (0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0, 30.0, 300.0, float("inf"))
 
-UNIT_DTYPE = np.dtype([("advanced_at", "<f8"), ("holds_alerts", "<u8"), ("state", STATE_DTYPE)])
-"""A state, with the wall time when it last took a new reading, and whether `held` alerts stand."""
+# The state is opaque here, because NumPy copies a structure field by field, which is slow.
+_RECORD = np.dtype(
+    [("advanced_at", "<f8"), ("holds_alerts", "?"), ("state", f"V{STATE_DTYPE.itemsize}")]
+)
+_NEW_RECORD = np.array([(0, False, new_states(1).tobytes())], _RECORD).tobytes()
 
 _decode_alerts = msgspec.json.Decoder(list[AlertRecord]).decode
 
@@ -50,9 +53,27 @@ class Progress:
 
 @dataclass(frozen=True, slots=True)
 class StoredUnits:
+    """Each array has a row for each of `keys`."""
+
     keys: list[UnitKey]
     states: NDArray[np.void]
     advanced_at: NDArray[np.float64]
+    """The wall time when the state last took a new reading."""
+    holds_alerts: NDArray[np.bool_]
+    """Whether any of its alerts is `held`."""
+
+    @classmethod
+    def from_records(cls, keys: list[UnitKey], values: Iterable[bytes | None]) -> Self:
+        """None stands for a transformer that has never reported."""
+        records = np.frombuffer(b"".join([value or _NEW_RECORD for value in values]), _RECORD)
+        states = records["state"].copy().view(STATE_DTYPE)
+        return cls(keys, states, records["advanced_at"].copy(), records["holds_alerts"].copy())
+
+    def to_records(self) -> list[bytes]:
+        records = np.empty(len(self.keys), _RECORD)
+        records["advanced_at"], records["holds_alerts"] = self.advanced_at, self.holds_alerts
+        records["state"] = self.states.view(_RECORD["state"])
+        return records.view(f"V{_RECORD.itemsize}").tolist()
 
 
 def connect_redis(settings: Settings) -> redis.Redis:
@@ -70,24 +91,13 @@ def connect_redis(settings: Settings) -> redis.Redis:
         ) from None
 
 
-def new_units(count: int) -> NDArray[np.void]:
-    units = np.zeros(count, UNIT_DTYPE)
-    units["state"] = new_states(count)
-    return units
-
-
 def _key(kind: str, partition: int) -> str:
     return f"{PREFIX}{kind}:{partition}"
-
-
-def _as_units(values: Sequence[bytes]) -> NDArray[np.void]:
-    return np.frombuffer(bytearray().join(values), UNIT_DTYPE)
 
 
 class StateStore:
     def __init__(self, client: redis.Redis) -> None:
         self.client: Any = client
-        self._blank_unit = new_units(1).tobytes()
 
     # What workers use. Each write names the revision that it is based on.
 
@@ -95,16 +105,14 @@ class StateStore:
         revision, offset = self.client.hmget(_key("progress", partition), "revision", "offset")
         return Progress(revision, None if offset is None else int(offset))
 
-    def load(self, partition: int, keys: Sequence[UnitKey]) -> tuple[NDArray[np.void], list[bool]]:
-        """Return a record for each key, and whether it is new."""
-        fields = list(map(SEPARATOR.join, keys))
-        values = self.client.hmget(_key("units", partition), fields) if keys else []
-        return _as_units([v or self._blank_unit for v in values]), [v is None for v in values]
+    def load(self, partition: int, keys: list[UnitKey]) -> tuple[StoredUnits, list[UnitKey]]:
+        """Return the units, and the keys of those that are new."""
+        values = self._values("units", partition, keys)
+        new = [key for key, value in zip(keys, values, strict=True) if value is None]
+        return StoredUnits.from_records(keys, values), new
 
-    def load_alerts(self, partition: int, keys: Sequence[UnitKey]) -> list[list[AlertRecord]]:
-        fields = list(map(SEPARATOR.join, keys))
-        values = self.client.hmget(_key("alerts", partition), fields) if keys else []
-        return [_decode_alerts(value or b"[]") for value in values]
+    def load_alerts(self, partition: int, keys: list[UnitKey]) -> list[list[AlertRecord]]:
+        return [_decode_alerts(value or b"[]") for value in self._values("alerts", partition, keys)]
 
     def count(self, partitions: int) -> int:
         pipeline = self.client.pipeline(transaction=False)
@@ -117,8 +125,7 @@ class StateStore:
         partition: int,
         based_on: Progress,
         offset: int | None,
-        keys: Sequence[UnitKey] = (),
-        units: NDArray[np.void] | None = None,
+        units: StoredUnits | None = None,
         alerts: Mapping[UnitKey, list[AlertRecord]] | None = None,
         counts: Mapping[str, float] | None = None,
     ) -> Progress:
@@ -131,9 +138,8 @@ class StateStore:
             if pipeline.hget(progress_key, "revision") != based_on.revision:
                 raise Overtaken
             pipeline.multi()
-            if keys and units is not None:
-                values = units.view(f"V{UNIT_DTYPE.itemsize}").tolist()
-                pairs = zip(map(SEPARATOR.join, keys), values, strict=True)
+            if units and units.keys:
+                pairs = zip(map(SEPARATOR.join, units.keys), units.to_records(), strict=True)
                 pipeline.execute_command("HSET", _key("units", partition), *chain(*pairs))
             if alerts:
                 encoded = {SEPARATOR.join(k): msgspec.json.encode(v) for k, v in alerts.items()}
@@ -165,15 +171,13 @@ class StateStore:
     def units(self) -> StoredUnits:
         """Return every transformer of every namespace."""
         found = dict(self._scan("units"))
-        units = _as_units(list(found.values()))
-        return StoredUnits(list(found), np.ascontiguousarray(units["state"]), units["advanced_at"])
+        return StoredUnits.from_records(list(found), found.values())
 
     def unit(self, namespace: str, transformer: str) -> StoredUnits:
         """Return one transformer, or none if it has never reported."""
-        key = (namespace, transformer)
-        units, (new,) = self.load(home_partition(transformer, self._whole_partitions()), [key])
-        units = units[: 0 if new else 1]
-        return StoredUnits([key][: len(units)], units["state"].copy(), units["advanced_at"])
+        partition = home_partition(transformer, self._whole_partitions())
+        units, new = self.load(partition, [(namespace, transformer)])
+        return StoredUnits.from_records([], []) if new else units
 
     def alerts(self, key: UnitKey | None = None) -> list[AlertRecord]:
         """Return the standing and lately ended alerts of one transformer, or of all."""
@@ -192,6 +196,10 @@ class StateStore:
         }
         since = time.time() - WORKER_TIMEOUT_SECONDS
         return {name: version for name, (seen, version) in beats.items() if seen > since}
+
+    def _values(self, kind: str, partition: int, keys: list[UnitKey]) -> list[bytes | None]:
+        fields = list(map(SEPARATOR.join, keys))
+        return self.client.hmget(_key(kind, partition), fields) if keys else []
 
     def _scan(self, kind: str) -> Iterator[tuple[UnitKey, bytes]]:
         for partition in range(self._whole_partitions()):
