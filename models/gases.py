@@ -12,6 +12,9 @@ MAX_PPM = 1_000_000.0
 
 FAULTS = ("PD", "D1", "D2", "T1", "T2", "T3")
 NO_FAULT = -1
+DISCHARGES = [FAULTS.index("D1"), FAULTS.index("D2")]
+DISCHARGE_ACETYLENE_PPM = 2.0
+"""Less acetylene than this is within a monitor's error, and no ground for naming a discharge."""
 FAULT_MEANINGS = {
     "PD": "partial discharge",
     "D1": "sparking",

@@ -11,15 +11,11 @@ from models.classical.opinions import METHOD_TITLES, only, second_opinions, vote
 from models.classical.supporting import key_gas
 from models.classical.triangles import TRIANGLE_1_GASES, triangle_4
 from models.classical.zones import Zones
-from models.gases import C2H2, CO, FAULTS, NO_FAULT, O2
+from models.gases import C2H2, CO, DISCHARGE_ACETYLENE_PPM, DISCHARGES, FAULTS, NO_FAULT, O2
 from models.limits import gas_statuses
 from models.model import Model
 from models.units import UnitSettings
 from models.verdicts import Status
-
-MIN_DISCHARGE_C2H2_PPM = 2.0
-"""Less acetylene than this is within a monitor's error, and no ground for naming a discharge."""
-DISCHARGES = [FAULTS.index("D1"), FAULTS.index("D2")]
 
 
 @dataclass(frozen=True)
@@ -93,7 +89,7 @@ def _diagnose(
 
     diagnosis = model.diagnose(gases)
     typed = mineral & (diagnosis.fault != NO_FAULT) & (fault_gas_high | assume_fault)
-    trace_c2h2 = gases[:, C2H2] < max(MIN_DISCHARGE_C2H2_PPM, unit.detection_limits_ppm[C2H2])
+    trace_c2h2 = gases[:, C2H2] < max(DISCHARGE_ACETYLENE_PPM, unit.detection_limits_ppm[C2H2])
     doubtful = typed & trace_c2h2 & np.isin(diagnosis.fault, DISCHARGES)
     named = typed & (~doubtful | assume_fault)
     fault = np.where(named, diagnosis.fault, NO_FAULT).astype(np.int8)
