@@ -1,0 +1,1 @@
+"""The two papers' experiments, on any labelled file. Needs the `compare` extra."""
