@@ -40,3 +40,23 @@ def complete_samples(path: Path, rows: reader.Cases) -> tuple[Samples, NDArray[n
             f"{rows.lines[~usable][0]}, that are all zero or lack one of {needs}."
         )
     return samples, usable
+
+
+def scored_cases(path: Path, cases: Cases, classes: tuple[str, ...]) -> Cases:
+    """Return one case of each group that has one of these labels, saying what was left out."""
+    labelled = cases.take(with_labels(path, cases.labels, classes))
+    distinct = labelled.one_per_group()
+    if copies := len(labelled) - len(distinct):
+        say(f"{path}: left out {copies:,} rows that are copies of others.")
+    return distinct
+
+
+def with_labels(path: Path, labels: NDArray[np.str_], wanted: tuple[str, ...]) -> NDArray[np.bool_]:
+    """Return which rows have one of the wanted labels, and tell the user about the others."""
+    usable = np.isin(labels, wanted)
+    others = ", ".join(map(repr, np.unique(labels[~usable])[:8].tolist()))
+    if not usable.any():
+        raise DgawatchError(f"{path} has the labels {others}. Use any of {', '.join(wanted)}.")
+    if others:
+        say(f"{path}: left out {(~usable).sum():,} rows labelled {others}.")
+    return usable

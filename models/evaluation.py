@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from models.gases import FAULTS
 
 NO_ANSWER = "none"
-FAMILIES = {"D1": "discharge", "D2": "discharge"} | dict.fromkeys(
+FAMILIES = dict.fromkeys(("D1", "D2", "arcing"), "discharge") | dict.fromkeys(
     ("T1", "T2", "T1T2", "T3"), "thermal"
 )
 Z_95 = 1.96
@@ -28,12 +28,17 @@ class Scores:
     """For each true label, how often each answer was given."""
 
 
+def is_right(labels: NDArray[np.str_], answers: NDArray[np.str_]) -> NDArray[np.bool_]:
+    """T1 and T2 are both right for a label that does not tell them apart."""
+    return (labels == answers) | ((labels == "T1T2") & np.isin(answers, ("T1", "T2")))
+
+
 def score(labels: ArrayLike, answers: ArrayLike) -> Scores:
-    """Compare class names. None is a wrong answer; T1 and T2 are both right for T1T2."""
+    """Compare class names. None is a wrong answer."""
     truth = np.asarray(labels).astype(str)
     said = np.array([answer or NO_ANSWER for answer in np.asarray(answers).tolist()])
-    said = np.where((truth == "T1T2") & np.isin(said, ("T1", "T2")), "T1T2", said)
-    right = truth == said
+    right = is_right(truth, said)
+    said = np.where(right, truth, said)
     classes, given = _in_order(truth), _in_order(np.concatenate([truth, said]))
     confusion = {
         label: {answer: int((said[truth == label] == answer).sum()) for answer in given}

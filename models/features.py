@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from models.errors import DgawatchError
 from models.gases import (
     C2H2,
     C2H4,
@@ -59,6 +60,11 @@ def log_ratios(samples: Samples) -> NDArray[np.float64]:
 
 def gas_ratios(gases_ppm: Samples) -> NDArray[np.float64]:
     """The default inputs. All are ratios of gases, so the amount of gas does not matter."""
+    if not has_gases(gases_ppm):
+        raise DgawatchError(
+            "These cases are ratios, but the gas-ratios features need the five gases. Give the "
+            "gases, or train on this file with --features log-ratios."
+        )
     gases = np.array(gases_ppm[:, : len(FAULT_GASES)].T, order="C")
     gases += FLOORS_PPM[:, None]
     logs = np.log10(gases[[C2H2, CH4, C2H4]] / gases[[C2H4, H2, C2H6]])

@@ -43,7 +43,11 @@ def fit(
     """Fit the default design or, on a paper's features, that paper's plain network."""
     feature_set = feature_set or ("gas-ratios" if has_gases(cases.samples) else "log-ratios")
     cases = cases.learnable().one_per_group()
-    _check(cases, feature_set)
+    if len(cases) < MIN_CASES or len(set(cases.labels)) < 2:
+        raise DgawatchError(
+            f"Found {len(cases)} distinct cases of {len(set(cases.labels))} faults. "
+            f"Training needs at least {MIN_CASES} cases and two faults."
+        )
     design_type = _PaperDesign if feature_set in PAPER_FEATURE_SETS else _DefaultDesign
     design = design_type(cases, feature_set, seed)
 
@@ -58,16 +62,6 @@ def fit(
         scores[held_out], distances[held_out] = inner.scores(cases.samples[held_out])
     calibration = calibrate(scores, model.possible(cases.samples), distances, design.labels)
     return replace(model, calibration=calibration, references=design.references(sigma))
-
-
-def _check(cases: Cases, feature_set: str) -> None:
-    if feature_set == "gas-ratios" and not has_gases(cases.samples):
-        raise DgawatchError("The gas-ratios features need the five gases. Choose log-ratios.")
-    if len(cases) < MIN_CASES or len(set(cases.labels)) < 2:
-        raise DgawatchError(
-            f"Found {len(cases)} distinct cases of {len(set(cases.labels))} faults. "
-            f"Training needs at least {MIN_CASES} cases and two faults."
-        )
 
 
 class _Design:

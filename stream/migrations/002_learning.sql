@@ -1,6 +1,8 @@
 -- Findings that people recorded.
 CREATE TABLE cases (
     id text PRIMARY KEY,
+    -- Order of recording, which decides the cases that are held out.
+    sequence bigint GENERATED ALWAYS AS IDENTITY,
     recorded timestamptz NOT NULL DEFAULT now(),
     recorded_by text NOT NULL,
     transformer text,
@@ -27,5 +29,6 @@ CREATE TABLE retraining_runs (
     finished timestamptz,
     outcome text NOT NULL,  -- running, promoted, kept, skipped, failed or rolled back
     reason text NOT NULL,
-    version integer REFERENCES models
+    version integer REFERENCES models,  -- Live once the run had ended.
+    cases_digest text
 );

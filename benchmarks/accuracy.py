@@ -1,0 +1,73 @@
+"""The default design against a random forest and Duval's triangle, on the same held-out cases.
+
+FILE is a labelled file with group and sources columns. Every fit tunes on its own training cases.
+"""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from benchmarks.harness import parser, report
+from dgawatch.files.options import ReadOptions
+from dgawatch.files.reader import read_cases
+from models.cases import Cases, grouped_folds
+from models.classical.triangles import triangle_1
+from models.evaluation import score
+from models.features import FLOORS_PPM, gas_ratios
+from models.training import fit
+from models.validation import diagnose_held_out, honesty
+
+FOLDS = 5
+
+
+def usual_features(gases: np.ndarray) -> np.ndarray:
+    """Three log ratios, five shares and the log total."""
+    floored = gases + FLOORS_PPM
+    total = floored.sum(axis=1, keepdims=True)
+    return np.hstack([gas_ratios(gases)[:, :3], floored / total, np.log10(total)])
+
+
+def compare(split: str, cases: Cases, held_out: list[np.ndarray], output: str) -> None:
+    tested, diagnosis = diagnose_held_out(cases, held_out, fit)
+    answers = {"dgawatch": np.array(cases.classes)[diagnosis.fault]}
+    for name, compute in (("forest", usual_features), ("forest, our inputs", gas_ratios)):
+        features, forest = compute(cases.samples), RandomForestClassifier(300, random_state=0)
+        answers[name] = np.concatenate(
+            [forest.fit(features[~m], cases.labels[~m]).predict(features[m]) for m in held_out]
+        )
+    answers["duval triangle 1"] = triangle_1(tested.samples)
+    for method, said in answers.items():
+        scores = score(tested.labels, said)
+        figures = {key: getattr(scores, key) for key in ("accuracy", "family_accuracy", "macro_f1")}
+        if method == "dgawatch":
+            figures |= asdict(honesty(tested.labels, cases.classes, diagnosis))
+        rounded = {key: round(value, 4) for key, value in figures.items()}
+        report({"split": split, "method": method, "cases": scores.cases} | rounded, output)
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("file", type=Path, metavar="FILE")
+    options.add_argument("--repeats", type=int, default=5, help="reshuffles of the five folds")
+    arguments = options.parse_args()
+    rows = read_cases(arguments.file, ReadOptions())
+    groups = np.unique(rows.groups, return_inverse=True)[1]
+    cases = Cases(rows.gases[:, :5], rows.labels, groups).learnable().one_per_group()
+
+    shuffles = [
+        grouped_folds(cases.labels, cases.groups, FOLDS, seed) for seed in range(arguments.repeats)
+    ]
+    folds = [fold_of_row == fold for fold_of_row in shuffles for fold in range(FOLDS)]
+    compare("cross-validation", cases, folds, arguments.format)
+
+    # A source is left out with every case of which it holds a copy.
+    named = [set(sources.split(";")) for sources in rows.sources.tolist()]
+    for source in sorted(set().union(*named)):
+        held_out = np.isin(cases.groups, groups[[source in names for names in named]])
+        compare(f"without {source}", cases, [held_out], arguments.format)
+
+
+if __name__ == "__main__":
+    main()
