@@ -1,6 +1,7 @@
 """What is known about each transformer beyond its readings."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Annotated, Literal
 
 import msgspec
@@ -36,6 +37,8 @@ class UnitSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     fluid: Literal["mineral", "natural_ester", "synthetic_ester", "silicone"] = "mineral"
     interval_hours: Annotated[float, msgspec.Meta(ge=0.01, le=100_000)] | None = None
     """How often readings are due. Learned from the readings if unset."""
+    retired: date | None = None
+    """The day (UTC) it left service. A later reading puts it back on watch."""
     detection_limits: GasValues = GasValues()
     caution: GasValues = GasValues()
     warning: GasValues = GasValues()
