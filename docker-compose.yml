@@ -78,7 +78,7 @@ services:
       - -c
       - >-
         exec docker-entrypoint.sh redis-server --requirepass "$$REDISCLI_AUTH"
-        --appendonly yes --auto-aof-rewrite-min-size 512mb
+        --appendonly yes --appendfsync everysec --auto-aof-rewrite-min-size 512mb
         --maxmemory-policy noeviction --save ""
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in .env}

@@ -109,7 +109,7 @@ def dgawatch(request, tmp_path):
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():
-        pytest.skip("needs the published DGA data sets in ../shared/data")
+        pytest.skip(f"needs the published DGA data sets in {SHARED_DATA}")
     return SHARED_DATA
 
 

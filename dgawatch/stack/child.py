@@ -16,6 +16,8 @@ from typing import Any
 
 from models.errors import DgawatchError
 
+Command = Sequence[str | Path]
+
 START_SECONDS = 180
 STOP_SECONDS = 20
 LOG_BYTES = 10_000_000
@@ -25,7 +27,7 @@ PR_SET_PDEATHSIG = 1
 _starter = ThreadPoolExecutor(max_workers=1)
 
 
-def run_to_end(command: Sequence[str | Path], **options: Any) -> None:
+def run_to_end(command: Command, **options: Any) -> None:
     result = subprocess.run(command, capture_output=True, text=True, **options)
     if result.returncode:
         cause = (result.stderr + result.stdout).strip().splitlines()[:4]
@@ -35,7 +37,7 @@ def run_to_end(command: Sequence[str | Path], **options: Any) -> None:
 @dataclass
 class Child:
     name: str
-    command: Sequence[str | Path]
+    command: Command
     log: Path
     is_ready: Callable[[], bool] = lambda: True
     stop_signal: signal.Signals = signal.SIGTERM

@@ -116,7 +116,7 @@ def _has_caught_up(settings: Settings) -> bool:
 
 @contextmanager
 def _printing_alerts(settings: Settings, output: Format) -> Iterator[None]:
-    seen = set()
+    seen: set[str] = set()
 
     def print_new() -> None:
         for message in consumer.consume(1000, timeout=0.2):

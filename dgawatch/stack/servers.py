@@ -10,7 +10,7 @@ import shutil
 import signal
 import sys
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
@@ -20,7 +20,7 @@ from urllib.parse import urlsplit
 import psycopg
 import redis
 
-from dgawatch.stack.child import Child, run_to_end
+from dgawatch.stack.child import Child, Command, run_to_end
 from dgawatch.stack.ports import LOOPBACK, answers, free_port
 from dgawatch.stack.programs import java, kafka_jars, server_program
 from grafana.rules import write_prometheus_config
@@ -69,13 +69,13 @@ def kafka_server(folder: Path, settings: Settings, extra_properties: Mapping[str
     }
     lines = "".join(f"{name}={value}\n" for name, value in properties.items())
     config = write_private(folder / "kafka.properties", lines.format_map(addresses))
-    jvm = [java(), *JVM_OPTIONS, "-cp", kafka_jars() / "*"]
+    jvm: Command = [java(), *JVM_OPTIONS, "-cp", kafka_jars() / "*"]
     data = folder / "kafka"
     if not data.exists():
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", config]
+        tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}"]
         with _new_folder(data) as new:
-            run_to_end([*jvm, *tool], cwd=new)
+            run_to_end([*jvm, *tool, "-c", config], cwd=new)
     return _server(
         data,
         [*jvm, "kafka.Kafka", config],
@@ -122,7 +122,7 @@ def postgres_server(folder: Path, settings: Settings) -> Child:
             return False
         return True
 
-    command = [
+    command: Command = [
         server_program("postgres"),
         f"-D{where}",
         f"--listen_addresses={LOOPBACK}",
@@ -138,9 +138,9 @@ def postgres_server(folder: Path, settings: Settings) -> Child:
 def _create_database(data: Path, url: str) -> None:
     login = urlsplit(url)
     where, options = _postgres_access(data)
-    initdb = [server_program("initdb"), f"-D{where}", f"--username={login.username}"]
+    cluster = [f"-D{where}", f"--username={login.username}"]
     choices = ["--auth-local=reject", "--auth-host=scram-sha-256", "--encoding=UTF8", "--locale=C"]
-    run_to_end([*initdb, *choices], **options)
+    run_to_end([server_program("initdb"), *cluster, *choices], **options)
     quiet = ["--exit_on_error=on", "--log_min_error_statement=panic"]
     run_to_end(
         [server_program("postgres"), "--single", f"-D{where}", *quiet, "postgres"],
@@ -169,7 +169,7 @@ def _postgres_access(data: Path) -> tuple[str, dict[str, Any]]:
 
 def prometheus_server(folder: Path, settings: Settings) -> Child:
     config = write_prometheus_config(folder, serve_address(settings), every_seconds=5)
-    command = [
+    command: Command = [
         server_program("prometheus"),
         f"--config.file={config}",
         f"--storage.tsdb.path={folder / 'prometheus'}",
@@ -211,7 +211,7 @@ def write_private(path: Path, text: str) -> Path:
 
 def _server(
     data: Path,
-    command: Sequence[str | Path],
+    command: Command,
     is_ready: Callable[[], bool],
     stop_signal: signal.Signals = signal.SIGTERM,
     **options: Any,

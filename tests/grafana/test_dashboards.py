@@ -9,8 +9,6 @@ import numpy as np
 import psycopg
 import pytest
 import requests
-from stream.cases import Finding, record_cases
-from stream.retraining import retrain_once
 
 from grafana.dashboards import all_dashboards
 from grafana.database_access import READER
@@ -18,9 +16,11 @@ from grafana.panels import GRID_WIDTH, POSTGRES, PROMETHEUS
 from grafana.provisioning import provision
 from models.classical.triangles import TRIANGLE_1_ZONES, triangle_1_points
 from models.units import Fleet, GasValues, UnitSettings
+from stream.cases import Finding, record_cases
 from stream.conditions import Conditions
 from stream.database import connect
 from stream.metrics import Exporter
+from stream.retraining import retrain_once
 from tests.watching import HOSTILE_NAME, Site, endpoint, running_prometheus
 
 DASHBOARDS = all_dashboards()
