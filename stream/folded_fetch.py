@@ -13,6 +13,7 @@ from typing import Any
 
 import faust
 from aiokafka.consumer.fetcher import PartitionRecords
+from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
@@ -87,7 +88,7 @@ class _FoldingTransport(driver.Transport):
     Consumer = FoldingConsumer
 
 
-class _ConsumerOnly(faust.App.BootStrategy):
+class _ConsumerOnly(BootStrategy):
     enable_kafka_producer = False  # Faust's producer does not report failed deliveries.
     enable_web = False
 
@@ -115,7 +116,7 @@ class PassThrough(faust.Schema):
         return message.value
 
 
-async def folds(stream: faust.StreamT) -> AsyncIterator[Fold]:
+async def folds(stream: Any) -> AsyncIterator[Fold]:
     """Yield each fold, acknowledging it only when the caller comes back for the next."""
     stream = stream.noack()
     consumer: Any = stream.app.consumer

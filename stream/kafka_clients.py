@@ -1,15 +1,32 @@
 """The connection settings in the spelling of each Kafka client library."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, TypeVar
 
 from kafka.errors import KafkaError
+from kafka.net.compat import KafkaNetClient
 
 from models.errors import DgawatchError
 from stream.settings import Settings
 
 CONNECT_TIMEOUT_MS = 5000
+
+Client = TypeVar("Client")
+
+
+def connect_kafka(kind: Callable[..., Client], settings: Settings, **options: Any) -> Client:
+    """Return a kafka-python client. One that fails to connect would leak a thread and sockets."""
+    with explained_kafka_errors(settings), ExitStack() as on_failure:
+        on_failure.callback(gc.collect)  # Refused sockets sit in reference cycles.
+
+        def network(**config: Any) -> KafkaNetClient:
+            return on_failure.enter_context(closing(KafkaNetClient(**config)))
+
+        client = kind(**kafka_python_config(settings), **options, kafka_client=network)
+        on_failure.pop_all()
+    return client
 
 
 def kafka_python_config(settings: Settings) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from kafka import KafkaProducer
 
 from models.readings import Readings
-from stream.kafka_clients import explained_kafka_errors, kafka_python_config
+from stream.kafka_clients import connect_kafka, explained_kafka_errors
 from stream.messages import LIVE, as_messages
 from stream.settings import Settings
 from stream.topics import READINGS, ensure_topics, home_partition
@@ -23,14 +23,14 @@ class Publisher:
         self._settings = settings
         self._deliveries: list[Any] = []
         ensure_topics(settings)
-        with explained_kafka_errors(settings):
-            self._producer = KafkaProducer(
-                **kafka_python_config(settings),
-                enable_idempotence=True,
-                batch_size=512 * 1024,
-                linger_ms=5,
-                metrics_enabled=False,
-            )
+        self._producer = connect_kafka(
+            KafkaProducer,
+            settings,
+            enable_idempotence=True,
+            batch_size=512 * 1024,
+            linger_ms=5,
+            metrics_enabled=False,
+        )
 
     def publish(self, readings: Readings, namespace: str = LIVE, backfill: bool = False) -> None:
         """Queue the readings, each transformer's in order, packed into arrays."""

@@ -6,12 +6,12 @@ from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 
 from kafka import KafkaAdminClient, TopicPartition
-from kafka.admin import OffsetSpec
+from kafka.admin import ConfigResource, OffsetSpec
 from kafka.errors import BrokerResponseError, TopicAlreadyExistsError
 from kafka.partitioner import murmur2
 
 from models.errors import DgawatchError
-from stream.kafka_clients import explained_kafka_errors, kafka_python_config
+from stream.kafka_clients import connect_kafka, explained_kafka_errors
 from stream.settings import Settings
 
 READINGS = "dgawatch.readings"
@@ -30,12 +30,12 @@ SUBSCRIPTIONS = {
 }
 
 MAX_RESULT_BYTES = 8 * 2**20
-TOPIC_CONFIG = {
+SEGMENT_CONFIG = {"segment.bytes": str(128 * 2**20), "segment.ms": str(24 * 3600 * 1000)}
+REQUIRED_CONFIG = {
     # Only `trim_topics` deletes, because only it knows what has been archived.
     "retention.ms": "-1",
     "retention.bytes": "-1",
-    "segment.bytes": str(128 * 2**20),
-    "segment.ms": str(24 * 3600 * 1000),
+    "cleanup.policy": "delete",
     # The broker's clock decides what is future-dated, so a redelivery gets the same verdict.
     "message.timestamp.type": "LogAppendTime",
 }
@@ -49,24 +49,21 @@ def home_partition(transformer: str, partitions: int) -> int:
 
 @contextmanager
 def admin_client(settings: Settings) -> Iterator[KafkaAdminClient]:
-    with (
-        explained_kafka_errors(settings),
-        closing(
-            KafkaAdminClient(**kafka_python_config(settings), request_timeout_ms=5000)
-        ) as admin,
-    ):
+    admin = connect_kafka(KafkaAdminClient, settings, request_timeout_ms=5000)
+    with explained_kafka_errors(settings), closing(admin):
         yield admin
 
 
 def ensure_topics(settings: Settings) -> None:
-    """Create the topics that are missing, and refuse a changed number of partitions."""
+    """Create missing topics, correct any that could drop readings, and check the partitions."""
     with admin_client(settings) as admin:
-        for topic in set(TOPICS) - set(admin.list_topics()):
-            size = {} if topic == READINGS else {"max.message.bytes": str(MAX_RESULT_BYTES)}
+        existing = set(TOPICS) & set(admin.list_topics())
+        for topic in set(TOPICS) - existing:
+            quorum = {"min.insync.replicas": str((settings.replicas + 1) // 2)}
             layout = {
                 "num_partitions": settings.partitions,
                 "replication_factor": settings.replicas,
-                "configs": TOPIC_CONFIG | size,
+                "configs": _required_config(topic) | SEGMENT_CONFIG | quorum,
             }
             with suppress(TopicAlreadyExistsError):  # Services start together.
                 admin.create_topics({topic: layout})
@@ -77,6 +74,27 @@ def ensure_topics(settings: Settings) -> None:
                     f"The topic {topic['name']} has {found} partitions, but the partitions setting "
                     f"is {settings.partitions}. Set it to {found}: another number would move "
                     "transformers away from their states."
+                )
+        if existing:
+            _correct_configs(admin, existing)
+
+
+def _required_config(topic: str) -> dict[str, str]:
+    size = {} if topic == READINGS else {"max.message.bytes": str(MAX_RESULT_BYTES)}
+    return REQUIRED_CONFIG | size
+
+
+def _correct_configs(admin: KafkaAdminClient, topics: set[str]) -> None:
+    """A topic that a producer or an administrator made first has the broker's own retention."""
+    resources = [ConfigResource("topic", topic) for topic in topics]
+    for topic, found in admin.describe_configs(resources, config_filter="all")["topic"].items():
+        required = _required_config(topic)
+        if wrong := {k: v for k, v in required.items() if found.get(k, {}).get("value") != v}:
+            outcome = admin.alter_configs([ConfigResource("topic", topic, wrong)])["topic"][topic]
+            if outcome != "OK":
+                raise DgawatchError(
+                    f"The topic {topic} could lose readings, and Kafka refused to change it "
+                    f"({outcome}). Have its administrator set {wrong}."
                 )
 
 
