@@ -10,12 +10,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 import msgspec
-from stream.cases import Finding, record_cases
 
 from benchmarks.fault_audit import audit, make_traffic
 from benchmarks.harness import is_drained, parser, query, report, throwaway_stack, wait_until
 from dgawatch.stack.local_stack import LocalStack
 from simulator.fleet import simulate_fleet
+from stream.cases import Finding, record_cases
 from stream.database import connect
 from stream.messages import Reading
 from stream.patience import OUTAGES

@@ -21,7 +21,6 @@ from stream.topics import READINGS, WORKERS, admin_client, home_partition
 
 TRANSFORMERS = 1000
 ROUNDS_PER_LOT = 200
-READINGS_PER_SIMULATION = 2_000_000
 
 
 def preload(settings: Settings, readings: int, per_message: int) -> int:

@@ -1,26 +1,47 @@
 """The `dgawatch` command."""
 
-import importlib
 import logging
-import pkgutil
 import signal
 import sys
 from typing import NoReturn
 
 import typer
 
-from dgawatch import commands
+from dgawatch.commands import (
+    backtest,
+    compare,
+    deploy,
+    diagnose,
+    learning,
+    notify,
+    poll,
+    publish,
+    retraining,
+    serve,
+    services,
+    simulate,
+)
 from dgawatch.output import say
 from models.errors import DgawatchError
 
 app = typer.Typer(
     help="Watch the gases dissolved in power transformers' oil.",
+    epilog="Example: dgawatch demo",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{group.name}").app)
+HELP_PANELS = {
+    "Run": (deploy,),
+    "Work on a file, with no servers": (backtest, diagnose, learning, compare),
+    "Tell a running dgawatch": (publish, simulate, retraining),
+    "One service each, for Compose and clusters": (services, serve, notify, poll),
+}
+for panel, modules in HELP_PANELS.items():
+    for module in modules:
+        for command in module.app.registered_commands:
+            command.rich_help_panel = panel
+        app.add_typer(module.app)
 
 
 def main() -> None:

@@ -166,6 +166,10 @@ class StateStore:
         pipeline.hset(WORKERS, worker, msgspec.json.encode([time.time(), model_version]))
         pipeline.set(LAYOUT, partitions).execute()
 
+    def forget(self, partition: int, keys: list[UnitKey]) -> None:
+        for kind in ("units", "alerts"):
+            self.client.hdel(_key(kind, partition), *map(SEPARATOR.join, keys))
+
     # What pages and metrics use.
 
     def units(self) -> StoredUnits:

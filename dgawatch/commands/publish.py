@@ -37,7 +37,8 @@ def replay(
         bool,
         typer.Option(
             "--as-history",
-            help="Give real units their past. Only an alert that still stands at the end pages.",
+            help="Give real units their past, before their monitors are connected. Only an "
+            "alert that still stands at the end pages.",
         ),
     ] = False,
     output: FormatOption = Format.text,
@@ -77,6 +78,16 @@ def record(
 ) -> None:
     """Record a degassing or a monitor calibration, so that trends start afresh."""
     _record_event(work.value, namespace, transformer, by, reason, output)
+
+
+@app.command(epilog="Example: dgawatch forget replay-20260301-080000-a1b2")
+def forget(
+    namespace: Annotated[str, typer.Argument(help="As `replay` or `simulate` printed it.")],
+) -> None:
+    """Delete a finished replay's or simulation's readings, alerts and states."""
+    from stream.forgetting import forget_namespace
+
+    print(f"Deleted {forget_namespace(load_settings(), namespace):,} readings of {namespace}.")
 
 
 def _record_event(

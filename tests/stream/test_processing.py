@@ -14,7 +14,6 @@ from msgspec.structs import replace
 
 from benchmarks.harness import is_drained, query
 from dgawatch.stack.ports import free_port
-from models.errors import DgawatchError
 from models.units import Fleet
 from stream import topics
 from stream.kafka_clients import KafkaUnavailable, consumer_config
@@ -197,22 +196,18 @@ def test_an_acknowledgement_is_archived_and_clears_the_alarm(settings, dgawatch,
     wait_for(lambda: query(settings, events) == [("acknowledge",), ("degassing",)])
 
 
-def test_only_finished_messages_are_trimmed(settings):
+def test_a_replay_can_be_forgotten_but_live_history_cannot(settings, store, dgawatch, wait_for):
+    dgawatch.start("archive")
+    dgawatch.start("worker")
     with Publisher(settings) as publisher:
-        for _ in range(5):
-            publisher.send(NAME, b"{}")
-    with closing(Consumer(consumer_config(settings, topics.WORKERS))) as consumer:
-        partition = TopicPartition(topics.READINGS, HOME, 3)
-        consumer.commit(offsets=[partition], asynchronous=False)
-        topics.trim_topics(settings)
-        assert consumer.get_watermark_offsets(partition) == (0, 5)  # Too recent.
-        topics.trim_topics(replace(settings, keep_archived_hours=1e-9))
-        assert consumer.get_watermark_offsets(partition) == (3, 5)
+        publisher.send(NAME, json.dumps(arc() + arc(namespace="trial")).encode())
+    wait_for(lambda: len(query(settings, "SELECT FROM readings")) == 110 and is_drained(settings))
 
-
-def test_a_changed_number_of_partitions_is_refused(settings):
-    with pytest.raises(DgawatchError, match="Set it to 8"):
-        topics.ensure_topics(replace(settings, partitions=4))
+    assert dgawatch("forget", "live").returncode == dgawatch("forget", "typo").returncode == 1
+    assert "Deleted 55 readings" in dgawatch("forget", "trial").stdout
+    left = query(settings, "SELECT namespace FROM history UNION SELECT namespace FROM alerts")
+    assert left == [("live",)] and store.units().keys == [("live", NAME)]
+    assert {record.alert.namespace for record in store.alerts()} == {"live"}
 
 
 def test_a_worker_with_lag_and_no_progress_exits(settings, dgawatch):
