@@ -20,6 +20,8 @@ from models.training import fit
 from models.validation import diagnose_held_out, honesty
 
 FOLDS = 5
+FIRST_SHUFFLE = 100
+"""The design was chosen on shuffles with small seeds, so those would flatter it."""
 
 
 def usual_features(gases: np.ndarray) -> np.ndarray:
@@ -50,14 +52,17 @@ def compare(split: str, cases: Cases, held_out: list[np.ndarray], output: str) -
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("file", type=Path, metavar="FILE")
-    options.add_argument("--repeats", type=int, default=5, help="reshuffles of the five folds")
+    options.add_argument("--repeats", type=int, default=10, help="reshuffles of the five folds")
     arguments = options.parse_args()
     rows = read_cases(arguments.file, ReadOptions())
+    if rows.gases is None or rows.groups is None or rows.sources is None:
+        options.error("FILE needs the five gases, and group and sources columns.")
     groups = np.unique(rows.groups, return_inverse=True)[1]
     cases = Cases(rows.gases[:, :5], rows.labels, groups).learnable().one_per_group()
 
     shuffles = [
-        grouped_folds(cases.labels, cases.groups, FOLDS, seed) for seed in range(arguments.repeats)
+        grouped_folds(cases.labels, cases.groups, FOLDS, seed)
+        for seed in FIRST_SHUFFLE + np.arange(arguments.repeats)
     ]
     folds = [fold_of_row == fold for fold_of_row in shuffles for fold in range(FOLDS)]
     compare("cross-validation", cases, folds, arguments.format)

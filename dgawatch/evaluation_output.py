@@ -49,6 +49,6 @@ def print_evaluation(
     )
     print(
         f"Calibration error {trust.calibration_error:.3f}. The plausible set held the label "
-        f"{trust.coverage:.0%} of the time,\nwith {trust.plausible_classes:.1f} classes on average. "
-        f"{trust.unfamiliar:.0%} of the cases were unfamiliar."
+        f"{trust.coverage:.0%} of the time,\nwith {trust.plausible_classes:.1f} classes on average."
+        f" {trust.unfamiliar:.0%} of the cases were unfamiliar."
     )

@@ -45,12 +45,11 @@ def score(labels: ArrayLike, answers: ArrayLike) -> Scores:
         for label in classes
     }
     f1 = [2 * confusion[c][c] / ((truth == c).sum() + (said == c).sum()) for c in classes]
-    families = [[FAMILIES.get(name, name) for name in names.tolist()] for names in (truth, said)]
     return Scores(
         cases=len(truth),
         accuracy=float(right.mean()),
         interval=wilson_interval(int(right.sum()), len(truth)),
-        family_accuracy=float(np.equal(*families).mean()),
+        family_accuracy=float((_families(truth) == _families(said)).mean()),
         macro_f1=float(np.mean(f1)),
         recall={label: float(right[truth == label].mean()) for label in classes},
         confusion=confusion,
@@ -67,6 +66,10 @@ def calibration_error(confidence: NDArray[np.floating], right: NDArray[np.bool_]
     """Return the expected calibration error of the likeliest class, over ten equal-width bins."""
     bins = np.minimum(10 * confidence, 9).astype(int)
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+
+
+def _families(names: NDArray[np.str_]) -> NDArray[np.str_]:
+    return np.array([FAMILIES.get(name, name) for name in names.tolist()])
 
 
 def _in_order(names: NDArray[np.str_]) -> list[str]:

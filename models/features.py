@@ -30,8 +30,8 @@ smallest, or no acetylene over no ethylene would look like a discharge."""
 RATIO_RANGE = (1e-3, 1e3)
 CODE_EDGES = ((0, 0.1), (0, 1), (0, 3), (1, 0.1), (1, 1), (2, 1), (2, 3))
 """Each ratio and value at which DL/T 722 or IEC 60599 changes its answer."""
-EDGE_WIDTH = 0.02
-"""In decades: the 5 % to which a monitor repeats a reading."""
+EDGE_WIDTH = 0.035
+"""In decades: 8 %, about the error in a ratio of two measured gases."""
 
 _EDGE_RATIOS = [ratio for ratio, _ in CODE_EDGES]
 _LOG_EDGES = np.log10([[edge] for _, edge in CODE_EDGES])

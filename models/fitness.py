@@ -33,7 +33,7 @@ class LeaveOutError:
 
     def probabilities(self, sigma: ArrayLike) -> Array:
         """Return the outputs, in the order of `targets`."""
-        scaled = self.features / sigma
+        scaled = self.features / np.asarray(sigma, dtype=float)
         dtype = precision_for(scaled)
         norms, ones = np.square(scaled).sum(axis=1), np.ones(len(scaled))
         left = np.column_stack([2 * scaled, -norms, ones]).astype(dtype)

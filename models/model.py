@@ -13,16 +13,23 @@ from models.calibration import Calibration
 from models.duval_prior import duval_vote
 from models.errors import DgawatchError
 from models.features import FEATURE_SETS, Samples, has_gases
-from models.gases import C2H2, DETECTION_LIMITS_PPM, FAULT_GASES, FAULTS, NO_FAULT
+from models.gases import (
+    C2H2,
+    DETECTION_LIMITS_PPM,
+    DISCHARGE_ACETYLENE_PPM,
+    DISCHARGES,
+    FAULT_GASES,
+    FAULTS,
+    NO_FAULT,
+)
 from models.pnn import Array, Pnn
 
 MODEL_FORMAT = 1
 SHIPPED_MODEL = Path(__file__).with_name("default_model.json")
 
-DISCHARGES = [FAULTS.index("D1"), FAULTS.index("D2")]
-CLEAR_ACETYLENE_PPM = 2.0
 CLEAR_ACETYLENE_SHARE = 0.1
 
+Positive = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
 References = tuple[tuple[str, tuple[float, ...]], ...]
 
 
@@ -39,11 +46,11 @@ class Diagnosis(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The mean of networks that share one σ vector, mixed with Duval's vote, then calibrated."""
+    """A network's answer, mixed with Duval's vote, then calibrated."""
 
     feature_set: str
     classes: tuple[str, ...]
-    networks: tuple[Pnn, ...]
+    network: Pnn
     duval_weight: float = 0.0
     calibration: Calibration = field(default_factory=Calibration)
     references: References = ()
@@ -52,7 +59,7 @@ class Model:
 
     def smoothing_factors(self) -> dict[str, float]:
         names = FEATURE_SETS[self.feature_set].usual_sigma
-        return dict(zip(names, self.networks[0].sigma.tolist(), strict=True))
+        return dict(zip(names, self.network.sigma.tolist(), strict=True))
 
     def diagnose(self, samples: Samples) -> Diagnosis:
         """Name the likeliest fault of each row of gases in ppm (or of ratios), however low."""
@@ -74,11 +81,10 @@ class Model:
     def scores(self, samples: Samples) -> tuple[Array, Array]:
         """Return the uncalibrated class scores, and the distance in σ to the nearest prototype."""
         features = FEATURE_SETS[self.feature_set].compute(samples)
-        responses = [network.respond(features) for network in self.networks]
-        scores = np.mean([scores for scores, _ in responses], axis=0, dtype=np.float64)
+        scores, distances = self.network.respond(features)
         if self.duval_weight:
-            scores += self.duval_weight * (duval_vote(samples) - scores)
-        return scores, responses[0][1]
+            scores = scores + self.duval_weight * (duval_vote(samples) - scores)
+        return scores, distances
 
     def possible(self, samples: Samples) -> NDArray[np.bool_]:
         """Return which classes each row could have: there is no discharge without acetylene."""
@@ -93,7 +99,7 @@ def _has_acetylene(samples: Samples) -> NDArray[np.bool_]:
     if not has_gases(samples):
         return samples[:, 0] > 0
     enough = CLEAR_ACETYLENE_SHARE * samples.sum(axis=1)
-    return samples[:, C2H2] >= enough.clip(DETECTION_LIMITS_PPM[C2H2], CLEAR_ACETYLENE_PPM)
+    return samples[:, C2H2] >= enough.clip(DETECTION_LIMITS_PPM[C2H2], DISCHARGE_ACETYLENE_PPM)
 
 
 class _Format(msgspec.Struct):
@@ -104,11 +110,12 @@ class _Stored(_Format):
     version: int
     feature_set: str
     classes: tuple[str, ...]
-    smoothing_factors: dict[str, Annotated[float, msgspec.Meta(gt=0)]]
+    smoothing_factors: dict[str, Positive]
     duval_weight: float
     calibration: Calibration
-    patterns: list[list[list[float]]]
-    votes: list[list[list[float]]]
+    patterns: list[list[float]]
+    votes: list[list[Annotated[float, msgspec.Meta(ge=0)]]]
+    widths: list[Positive] | None
     references: References
 
 
@@ -121,8 +128,9 @@ def encode_model(model: Model) -> bytes:
         model.smoothing_factors(),
         model.duval_weight,
         model.calibration,
-        [network.patterns.tolist() for network in model.networks],
-        [network.votes.tolist() for network in model.networks],
+        model.network.patterns.tolist(),
+        model.network.votes.tolist(),
+        None if model.network.widths is None else model.network.widths.tolist(),
         model.references,
     )
     return msgspec.json.encode(stored).replace(b"],[", b"],\n[") + b"\n"
@@ -135,21 +143,19 @@ def decode_model(text: bytes | str, origin: str) -> Model:
         stored = msgspec.json.decode(text, type=_Stored)
         names = FEATURE_SETS[stored.feature_set].usual_sigma
         sigma = np.array([stored.smoothing_factors[name] for name in names])
-        networks = tuple(
-            Pnn(np.array(patterns), np.array(votes), sigma)
-            for patterns, votes in zip(stored.patterns, stored.votes, strict=True)
-        )
+        widths = None if stored.widths is None else np.array(stored.widths)
         model = Model(
             stored.feature_set,
             stored.classes,
-            networks,
+            Pnn(np.array(stored.patterns), np.array(stored.votes), sigma, widths),
             stored.duval_weight,
             stored.calibration,
             stored.references,
             stored.version,
         )
-        model.diagnose(np.ones((1, len(FAULT_GASES))))  # Fails if the shapes disagree.
-    except (ValueError, LookupError) as error:
+        with np.errstate(all="raise", under="ignore"):  # Fails if the parts do not fit together.
+            model.diagnose(np.ones((1, len(FAULT_GASES))))
+    except (ValueError, LookupError, FloatingPointError) as error:
         raise DgawatchError(
             f"{origin} is not a dgawatch model ({error}). `dgawatch train` writes one."
         ) from None

@@ -12,8 +12,8 @@ LOG_KERNEL_FLOOR = -60.0
 """Smaller kernels change no answer, and would be denormal numbers, which are very slow."""
 MAX_SINGLE_PRECISION_NORM = 2000.0
 """Beyond this squared length, in σ, single precision blurs the distance between neighbours."""
-BLOCK_ROWS = 32
 CACHE_CELLS = 65_536
+DECIMALS = 4
 
 
 def class_votes(labels: NDArray[np.intp], classes: int, *, mean: bool) -> NDArray[np.float64]:
@@ -30,7 +30,10 @@ def precision_for(scaled: Array) -> type[np.floating]:
 
 @dataclass(frozen=True)
 class Pnn:
-    """A class's score is the sum over patterns of vote × exp(-Σ (difference / σ)²)."""
+    """A class's score is the sum over patterns of vote × kernel, where d² = Σ (difference / σ)².
+
+    The kernel is the papers' exp(-d²) or, given widths, Student's 1 / (1 + (d / width)²)².
+    """
 
     patterns: Array
     """Shape (patterns, features)."""
@@ -38,6 +41,16 @@ class Pnn:
     """Shape (patterns, classes)."""
     sigma: Array
     """The smoothing factors, one for each feature."""
+    widths: Array | None = None
+    """In σ, one for each pattern."""
+
+    def rounded(self) -> "Pnn":
+        """Drop the digits in which one processor's training differs from another's."""
+        widths = None if self.widths is None else self.widths.round(DECIMALS)
+        patterns, votes, sigma = (
+            a.round(DECIMALS) for a in (self.patterns, self.votes, self.sigma)
+        )
+        return Pnn(patterns, votes, sigma, widths)
 
     def probabilities(self, features: Array) -> Array:
         return self.respond(features)[0]
@@ -51,32 +64,40 @@ class Pnn:
         """
         centre, weights, votes = self._layers
         rows, width = features.shape
-        # BLAS rounds differently for each shape, so every row is put in a block of one shape.
-        blocks = np.zeros((-(-rows // BLOCK_ROWS), BLOCK_ROWS, width + 1), weights.dtype)
-        inputs = blocks.reshape(-1, width + 1)[:rows]
-        inputs[:, :width], inputs[:, width] = (features - centre) / self.sigma, 1
-        scores = np.empty((len(blocks), BLOCK_ROWS, votes.shape[1]), weights.dtype)
-        peaks = np.empty((len(blocks), BLOCK_ROWS, 1), weights.dtype)
-        step = max(1, CACHE_CELLS // (BLOCK_ROWS * len(votes)))
-        for start in range(0, len(blocks), step):
+        inputs = np.ones((rows, width + 2), weights.dtype)
+        inputs[:, :width] = (features - centre) / self.sigma
+        inputs[:, width] = np.einsum("ij,ij->i", inputs[:, :width], inputs[:, :width])
+        scores = np.empty((rows, len(votes)), weights.dtype)
+        nearest = np.empty((rows, 1), weights.dtype)
+        step = max(1, CACHE_CELLS // weights.shape[1])
+        for start in range(0, rows, step):
             chunk = slice(start, start + step)
-            kernels = blocks[chunk] @ weights
+            # A product for each row: within one big product, BLAS rounds a row by its position.
+            squares = (inputs[chunk, None] @ weights)[:, 0]
             if without is not None:
-                hidden = without[start * BLOCK_ROWS : (start + step) * BLOCK_ROWS]
-                kernels.reshape(-1, len(votes))[np.arange(len(hidden)), hidden] = -np.inf
-            # Relative to the nearest pattern, so that a small σ cannot underflow them all.
-            kernels -= kernels.max(axis=2, keepdims=True, out=peaks[chunk])
-            np.exp(np.maximum(kernels, LOG_KERNEL_FLOOR, out=kernels), out=kernels)
-            np.matmul(kernels, votes, out=scores[chunk])
-        scores = scores.reshape(-1, votes.shape[1])[:rows]
-        nearest = np.square(inputs[:, :width]).sum(axis=1) - peaks.ravel()[:rows]
-        return scores / scores.sum(axis=1, keepdims=True), np.sqrt(np.maximum(nearest, 0))
+                squares[np.arange(len(without[chunk])), without[chunk]] = np.inf
+            squares.min(axis=1, keepdims=True, out=nearest[chunk])
+            kernels = self._kernels(squares, nearest[chunk])
+            np.matmul(votes, kernels[..., None], out=scores[chunk, :, None])
+        return scores / scores.sum(axis=1, keepdims=True), np.sqrt(np.abs(nearest[:, 0]))
+
+    def _kernels(self, squares: Array, nearest: Array) -> Array:
+        if self.widths is not None:
+            return np.divide(1, np.square(squares, out=squares), out=squares)
+        # Relative to the nearest pattern, so that a small σ cannot underflow them all.
+        logs = np.subtract(nearest, squares, out=squares)
+        return np.exp(np.maximum(logs, LOG_KERNEL_FLOOR, out=logs), out=logs)
 
     @cached_property
     def _layers(self) -> tuple[Array, Array, Array]:
-        """Expand -|x - p|² to 2x·p - |p|² - |x|², whose last term is the same for every pattern."""
+        """Expand d² to |x|² - 2x·p + |p|², so that one product finds all of a row's distances."""
         centre = self.patterns.mean(axis=0)
         scaled = (self.patterns - centre) / self.sigma
-        dtype = precision_for(scaled)
-        weights = np.vstack([2 * scaled.T, -np.square(scaled).sum(axis=1)])
-        return centre, weights.astype(dtype, order="C"), self.votes.astype(dtype)
+        norms, votes = np.square(scaled).sum(axis=1), self.votes
+        if self.widths is not None:  # The kernel is also width⁴ / (width² + d²)².
+            norms, votes = norms + self.widths**2, votes * self.widths[:, None] ** 4
+        weights, dtype = (
+            np.vstack([-2 * scaled.T, np.ones(len(norms)), norms]),
+            precision_for(scaled),
+        )
+        return centre, weights.astype(dtype, order="C"), votes.T.astype(dtype, order="C")

@@ -37,8 +37,9 @@ def retrain(shipped: Model, live: Model, findings: Cases) -> Verdict:
     if len(findings) < MIN_FINDINGS or held_out.sum() < MIN_HELD_OUT or faults < 2:
         return Verdict(
             "skipped",
-            f"There are {len(findings)} distinct findings. Retraining needs {MIN_FINDINGS} or more, "
-            "with two faults that each occur twice. Record more with `dgawatch label`.",
+            f"There are {len(findings)} distinct findings. Retraining needs at least "
+            f"{MIN_FINDINGS}, with two faults that each occur twice. Record more with "
+            "`dgawatch label`.",
         )
     tuning = findings.take(~held_out)
     supported = is_supported(shipped, tuning)
@@ -54,7 +55,8 @@ def retrain(shipped: Model, live: Model, findings: Cases) -> Verdict:
     new_references, old_references = (_count_right(m, references) for m in (candidate, live))
     evidence = (
         f"The candidate got {new} of {len(site)} held-out findings right (live model: {old}), and "
-        f"{new_references} of {len(references)} reference prototypes (live model: {old_references})."
+        f"{new_references} of {len(references)} reference prototypes "
+        f"(live model: {old_references})."
     )
     objections = {
         "It is worse on the reference prototypes: check the labels.": (

@@ -1,4 +1,4 @@
-"""Add a site's findings to the shipped networks, and retune their smoothing factors with IGWO."""
+"""Add a site's findings to the shipped network, and retune its smoothing factors with IGWO."""
 
 from dataclasses import replace
 
@@ -10,11 +10,14 @@ from models.features import FEATURE_SETS
 from models.model import Model
 from models.optimisers import Vector, igwo
 from models.pnn import Array, Pnn
-from models.prototypes import clique_means, clique_sums, cliques
-from models.training import DECIMALS, MAX_PROTOTYPES, MAX_TUNING_CASES, PULL, REACH
+from models.prototypes import START_WIDTH, blend
+from models.training import MAX_PROTOTYPES, MAX_TUNING_CASES, PULL, REACH
 
-MAX_SITE_VOTE = 8.0
-"""A finding counts for one to this many shipped cases, as the search decides."""
+MAX_SITE_VOTE = 16.0
+"""A finding counts for up to this many shipped cases, as the search decides."""
+LEAST_SITE_VOTES = 50.0
+"""Or so little that all findings together count for this many, lest they drown unseen faults."""
+SITE_WIDTHS = (START_WIDTH / 3, START_WIDTH)
 LEAST_SUPPORT = 0.05
 ITERATIONS = 25
 
@@ -26,29 +29,33 @@ def adapt(shipped: Model, findings: Cases) -> Model:
     answers on the shipped prototypes as error too.
     """
     site = _Site(shipped, findings)
-    anchors, sigma = shipped.networks[0].patterns, shipped.networks[0].sigma
+    anchors, sigma = shipped.network.patterns, shipped.network.sigma
     scored = np.random.default_rng(0).permutation(len(findings))[:MAX_TUNING_CASES]
     queries = np.vstack([site.features[scored], anchors])
-    wanted = np.vstack([site.targets[scored], _outputs(shipped.networks, anchors)])
+    wanted = np.vstack([site.targets[scored], shipped.network.probabilities(anchors)])
+    # However many findings there are, they never matter more than the shipped knowledge.
+    weights = np.repeat([min(1, len(anchors) / len(scored)), 1], [len(scored), len(anchors)])
 
-    def networks_at(moves: Vector) -> tuple[Pnn, ...]:
-        return site.networks(sigma * np.exp(moves[:-1]), np.exp(moves[-1]))
+    def network_at(moves: Vector) -> Pnn:
+        return site.network(sigma * np.exp(moves[:-2]), *np.exp(moves[-2:]))
 
     def error(moves: Vector) -> float:
-        misses = _outputs(networks_at(moves), queries, site.pattern_of_row[scored]) - wanted
-        return float(np.square(misses).sum() + PULL * moves[:-1] @ moves[:-1])
+        outputs, _ = network_at(moves).respond(queries, site.pattern_of_row[scored])
+        misses = weights @ np.square(outputs - wanted).sum(axis=1)
+        return float(misses + PULL * moves[:-2] @ moves[:-2])
 
-    reach = np.full(len(sigma), REACH)
-    lower, upper = np.append(-reach, 0), np.append(reach, np.log(MAX_SITE_VOTE))
+    reach, least_vote = np.full(len(sigma), REACH), min(1, LEAST_SITE_VOTES / len(findings))
+    lower = np.append(-reach, np.log([least_vote, SITE_WIDTHS[0]]))
+    upper = np.append(reach, np.log([MAX_SITE_VOTE, SITE_WIDTHS[1]]))
     search = igwo(error, lower, upper, iterations=ITERATIONS, start=np.zeros(len(lower)))
-    return replace(shipped, networks=networks_at(search.best), references=())
+    return replace(shipped, network=network_at(search.best).rounded(), references=())
 
 
 def is_supported(shipped: Model, findings: Cases) -> NDArray[np.bool_]:
     """Return which labels the shipped cases or the site's other findings make at all likely."""
     site = _Site(shipped, findings)
-    networks = site.networks(shipped.networks[0].sigma, MAX_SITE_VOTE)
-    outputs = _outputs(networks, site.features, site.pattern_of_row)
+    network = site.network(shipped.network.sigma, MAX_SITE_VOTE, SITE_WIDTHS[0])
+    outputs, _ = network.respond(site.features, site.pattern_of_row)
     return (outputs * site.targets).sum(axis=1) >= LEAST_SUPPORT
 
 
@@ -56,24 +63,17 @@ class _Site:
     """Findings as patterns: one each, or blends once there are many."""
 
     def __init__(self, shipped: Model, findings: Cases) -> None:
-        self.shipped = shipped.networks
+        self.shipped = shipped.network
         self.features = FEATURE_SETS[shipped.feature_set].compute(findings.samples)
-        labels = findings.label_indices(shipped.classes)
-        self.targets = np.eye(len(shipped.classes))[labels]
-        blend_size = -(-len(findings) // MAX_PROTOTYPES)
-        self.pattern_of_row = cliques(self.features / self.shipped[0].sigma, labels, blend_size)
-        self.patterns = clique_means(self.features, self.pattern_of_row).round(DECIMALS)
-        self.counts = clique_sums(self.targets, self.pattern_of_row)
+        self.targets = np.eye(len(shipped.classes))[findings.label_indices(shipped.classes)]
+        size = -(-len(findings) // MAX_PROTOTYPES)
+        self.own, self.pattern_of_row = blend(self.features, self.targets, self.shipped.sigma, size)
 
-    def networks(self, sigma: Array, vote: float) -> tuple[Pnn, ...]:
-        votes, sigma = (self.counts * vote).round(DECIMALS), sigma.round(DECIMALS)
-        return tuple(
-            Pnn(np.vstack([self.patterns, each.patterns]), np.vstack([votes, each.votes]), sigma)
-            for each in self.shipped
+    def network(self, sigma: Array, vote: float, width: float) -> Pnn:
+        assert self.shipped.widths is not None
+        return Pnn(
+            np.vstack([self.own.patterns, self.shipped.patterns]),
+            np.vstack([self.own.votes * vote, self.shipped.votes]),
+            sigma,
+            np.append(np.full(len(self.own.votes), width), self.shipped.widths),
         )
-
-
-def _outputs(
-    networks: tuple[Pnn, ...], features: Array, without: NDArray[np.intp] | None = None
-) -> Array:
-    return np.mean([network.respond(features, without)[0] for network in networks], axis=0)

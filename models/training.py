@@ -1,4 +1,4 @@
-"""Fit a model to labelled cases: tune σ, build the networks, then calibrate them."""
+"""Fit a model to labelled cases: tune σ, build the network, then calibrate it."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,8 +14,8 @@ from models.fitness import LeaveOutError
 from models.gases import FAULTS
 from models.model import Model, References
 from models.optimisers import OPTIMISERS, Fitness, Vector
-from models.pnn import Array, Pnn, class_votes
-from models.prototypes import MIN_BLEND, clique_means, clique_sums, cliques, learn_prototypes
+from models.pnn import DECIMALS, Array, Pnn, class_votes
+from models.prototypes import MIN_BLEND, blend, clique_means, learn_prototypes
 
 PAPER_FEATURE_SETS = ("raw-ratios", "codes")
 PAPER_SIGMA_RANGE = (0.01, 3.0)
@@ -23,15 +23,14 @@ MIN_CASES = 10
 MAX_TUNING_CASES = 2000
 MAX_PROTOTYPES = 400
 INNER_FOLDS = 5
-DECIMALS = 4
 
 # Chosen by cross-validation and by leaving out one source at a time: see docs/model-card.md.
-BALANCE = 0.5
+BALANCE = 0.6
 """A case's vote is its class's size to this negative power: 0 sums kernels, 1 averages them."""
 DUVAL_WEIGHT = 0.15
 REACH = 0.4
 """How far each σ may move from where it starts, as a natural logarithm."""
-PULL = 5.0
+PULL = 15.0
 """The cost of such a move, in squared error. It keeps few cases from being overfitted."""
 
 Minimiser = Callable[[Fitness, Vector, Vector, Vector | None], Vector]
@@ -90,7 +89,7 @@ class _PaperDesign(_Design):
 
     def build(self, rows: NDArray[np.bool_], sigma: Array) -> Model:
         votes = class_votes(self.labels[rows], len(self.classes), mean=self.is_paper_a)
-        return Model(self.feature_set, self.classes, (Pnn(self.features[rows], votes, sigma),))
+        return Model(self.feature_set, self.classes, Pnn(self.features[rows], votes, sigma))
 
     @property
     def is_paper_a(self) -> bool:
@@ -98,7 +97,7 @@ class _PaperDesign(_Design):
 
 
 class _DefaultDesign(_Design):
-    """Two networks: plain blends of neighbouring cases, and the same blends after learning."""
+    """Patterns begin as blends of neighbouring cases, then learn their place, vote and width."""
 
     def __init__(self, cases: Cases, feature_set: str, seed: int) -> None:
         super().__init__(cases, feature_set, seed)
@@ -108,11 +107,11 @@ class _DefaultDesign(_Design):
         self.blend_size = max(MIN_BLEND, len(cases) // MAX_PROTOTYPES)
 
     def tune(self, minimise: Minimiser) -> Array:
-        """Score each fold's cases on prototypes blended from the other folds."""
+        """Score each fold's cases on prototypes made from the other folds."""
         spread = np.maximum(self.features.std(axis=0), 0.05)
         usual = spread * list(FEATURE_SETS[self.feature_set].usual_sigma.values())
         trials = [
-            (self._blend(~fold, usual), self.features[scored], self.targets[scored])
+            (self.build(~fold, usual).network, self.features[scored], self.targets[scored])
             for fold in self.folds
             for scored in [fold & self.tuned_on]
         ]
@@ -128,24 +127,15 @@ class _DefaultDesign(_Design):
         return usual * np.exp(minimise(error, -reach, reach, np.zeros(len(usual))))
 
     def build(self, rows: NDArray[np.bool_], sigma: Array) -> Model:
-        blended = self._blend(rows, sigma)
-        moved, votes = learn_prototypes(
-            self.features[rows] / sigma, self.votes[rows], blended.patterns / sigma, blended.votes
-        )
-        learned = Pnn((moved * sigma).round(DECIMALS), votes.round(DECIMALS), sigma)
+        features, votes = self.features[rows], self.votes[rows]
+        blended, _ = blend(features, votes, sigma, self.blend_size)
+        network = learn_prototypes(blended, features, votes).rounded()
         duval_applies = self.classes == FAULTS and self.feature_set == "gas-ratios"
-        weight = DUVAL_WEIGHT if duval_applies else 0.0
-        return Model(self.feature_set, self.classes, (blended, learned), weight)
+        return Model(self.feature_set, self.classes, network, DUVAL_WEIGHT * duval_applies)
 
     def references(self, sigma: Array) -> References:
         """Return each prototype's label and the geometric mean of its samples."""
-        clique_of_row = cliques(self.features / sigma, self.labels, self.blend_size)
+        network, clique_of_row = blend(self.features, self.votes, sigma, self.blend_size)
         samples = np.expm1(clique_means(np.log1p(self.cases.samples), clique_of_row)).round(1)
-        labels = self.cases.labels[np.unique(clique_of_row, return_index=True)[1]]
-        return tuple(zip(labels.tolist(), map(tuple, samples.tolist()), strict=True))
-
-    def _blend(self, rows: NDArray[np.bool_], sigma: Array) -> Pnn:
-        clique_of_row = cliques(self.features[rows] / sigma, self.labels[rows], self.blend_size)
-        patterns = clique_means(self.features[rows], clique_of_row)
-        votes = clique_sums(self.votes[rows], clique_of_row)
-        return Pnn(patterns.round(DECIMALS), votes.round(DECIMALS), sigma)
+        labels = [self.classes[index] for index in network.votes.argmax(axis=1)]
+        return tuple(zip(labels, map(tuple, samples.tolist()), strict=True))

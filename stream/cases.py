@@ -99,7 +99,8 @@ def site_cases(connection: psycopg.Connection) -> Cases:
         SELECT fault, count(*) FILTER (WHERE begins) OVER (ORDER BY transformer, fault, time, id),
                h2, ch4, c2h6, c2h4, c2h2
         FROM (
-            SELECT *, transformer IS NULL OR (time - lag(time) OVER unit <= %s) IS NOT TRUE AS begins
+            SELECT *,
+                transformer IS NULL OR (time - lag(time) OVER unit <= %s) IS NOT TRUE AS begins
             FROM cases WINDOW unit AS (PARTITION BY transformer, fault ORDER BY time, id)
         ) AS marked ORDER BY sequence
         """,

@@ -34,7 +34,7 @@ def live_model(client: redis.Redis, current: Model | None) -> Model:
     current = current or default_model()
     if client.hgetall(MODEL_KEY) in ({}, _summary(current)):
         return current
-    summary, rest = client.pipeline().hgetall(MODEL_KEY).get(PATTERNS_KEY).execute()
+    summary, rest = _read(client)
     try:
         version = int(summary.pop(b"version"))
         factors = {name.decode(): float(sigma) for name, sigma in summary.items()}
@@ -59,9 +59,12 @@ def publish_live_model(connection: psycopg.Connection, client: redis.Redis) -> N
         del stored["version"], stored["smoothing_factors"]
         summary: dict[Any, Any] = _summary(model)
         rest = msgspec.json.encode(stored)
-        if client.pipeline().hgetall(MODEL_KEY).get(PATTERNS_KEY).execute() != [summary, rest]:
-            writes = client.pipeline().delete(MODEL_KEY).hset(MODEL_KEY, mapping=summary)
-            writes.set(PATTERNS_KEY, rest).execute()
+        if _read(client) != [summary, rest]:
+            writes = client.pipeline()
+            writes.delete(MODEL_KEY)
+            writes.hset(MODEL_KEY, mapping=summary)
+            writes.set(PATTERNS_KEY, rest)
+            writes.execute()
 
 
 @contextmanager
@@ -125,6 +128,14 @@ def roll_back(connection: psycopg.Connection, version: int) -> None:
             "VALUES (now(), 'rolled back', %s, %s)",
             [f"An operator went from version {was} to version {version}.", version],
         )
+
+
+def _read(client: redis.Redis) -> list[Any]:
+    """Read both keys in one transaction, so that they are of one version."""
+    reads = client.pipeline()
+    reads.hgetall(MODEL_KEY)
+    reads.get(PATTERNS_KEY)
+    return reads.execute()
 
 
 def _summary(model: Model) -> dict[bytes, bytes]:
