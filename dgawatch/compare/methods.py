@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from sklearn.svm import SVC
 from dgawatch.compare.paper_rule import RULE_CLASSES, paper_a_rule
 from dgawatch.compare.swarms import SWARMS
 from models.cases import Cases
-from models.classical.ratio_methods import iec_60599
+from models.classical.ratio_methods import dl_t_722, iec_60599
 from models.classical.triangles import triangle_1
 from models.classical.zones import Zones
 from models.features import FEATURE_SETS, Samples, has_gases
@@ -79,7 +79,9 @@ def pnn(task: Task, swarm: str | None = None) -> Answer:
     if swarm:
         error = LeaveOutError(training, task.labels, task.training.groups, mean=paper_a)
         bounds = (np.full(training.shape[1] if paper_a else 1, bound) for bound in SIGMA_BOUNDS)
-        search = SWARMS[swarm](error, *bounds, seed=task.seed)
+        # Agents that stick at the bounds ask about the same σ again and again. Each call counts.
+        remembered = cache(error)
+        search = SWARMS[swarm](lambda sigma: remembered(tuple(sigma)), *bounds, seed=task.seed)
         sigma = search.best
     votes = class_votes(task.labels, len(task.classes), mean=paper_a)
     return Answer(Pnn(training, votes, sigma).probabilities(test), search)
@@ -152,7 +154,11 @@ def iec_rule(task: Task) -> Answer:
     """IEC 60599's table, or paper A's own four-class version of it for paper A's classes."""
     if set(task.classes) <= set(RULE_CLASSES):
         return _by_rule(task, paper_a_rule, RULE_CLASSES)
-    return _by_rule(task, lambda rows: iec_60599(three_ratios(rows) if has_gases(rows) else rows))
+    return ratio_table(task, iec_60599)
+
+
+def ratio_table(task: Task, table: Callable[[Samples], Zones]) -> Answer:
+    return _by_rule(task, lambda rows: table(three_ratios(rows) if has_gases(rows) else rows))
 
 
 def _by_rule(
@@ -190,7 +196,9 @@ METHODS: dict[str, Callable[[Task], Answer]] = {
     "ELM": extreme_learning_machine,
     "SVM": support_vector_machine,
     "IEC": iec_rule,
+    "DL/T-722": partial(ratio_table, table=dl_t_722),
     "Duval": partial(_by_rule, rule=triangle_1),
     "Random-forest": random_forest,
     "dgawatch": default_model,
 }
+RULES = ("IEC", "DL/T-722", "Duval")

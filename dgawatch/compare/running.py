@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import track
 
 from dgawatch.compare.experiments import Rows, Setting
-from dgawatch.compare.methods import METHODS, Task
+from dgawatch.compare.methods import METHODS, RULES, Task
 from models.cases import Cases
 from models.evaluation import score
 from models.optimisers import Vector
@@ -95,7 +95,7 @@ def run(
 
 def _trial(method: str, task: Task) -> Trial:
     start = time.process_time()
-    if len(set(task.labels)) == 1 and method not in ("IEC", "Duval"):
+    if len(set(task.labels)) == 1 and method not in RULES:
         # scikit-learn refuses a single class, and there is nothing to learn but its name.
         return Trial(np.eye(len(task.classes))[[task.labels[0]] * len(task.test)], 0, 0, [])
     outputs, search = METHODS[method](task)

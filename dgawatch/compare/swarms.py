@@ -1,6 +1,6 @@
 """The papers' baseline optimisers, from mealpy, called the way ours are.
 
-Three of mealpy's do not do what their descriptions say. They are put right here, since beating a
+Four of mealpy's do not do what their descriptions say. They are put right here, since beating a
 broken baseline would prove nothing.
 """
 
@@ -14,6 +14,23 @@ from models.optimisers import OPTIMISERS, Fitness, Search, Vector
 
 POPULATION = 10
 ITERATIONS = 50
+
+
+class Whale(WOA.OriginalWOA):
+    """mealpy's whales draw A and C from one number, and explore towards no whale at all."""
+
+    def evolve(self, epoch: int) -> None:
+        best, random = self.g_best.solution, self.generator
+        factor = 2 * (1 - epoch / self.epoch)
+        for index, whale in enumerate(self.pop):
+            step, reach, turn = random.uniform((-factor, 0, -1), (factor, 2, 1))
+            if random.random() < 0.5:
+                prey = best if abs(step) < 1 else self.pop[random.integers(self.pop_size)].solution
+                position = prey - step * np.abs(reach * prey - whale.solution)
+            else:
+                spiral = np.exp(turn) * np.cos(2 * np.pi * turn)
+                position = best + spiral * np.abs(best - whale.solution)
+            self.pop[index] = self.generate_agent(self.correct_solution(position))
 
 
 class MultiVerse(MVO.OriginalMVO):
@@ -64,7 +81,7 @@ def _run(
 
 
 SWARMS: dict[str, Callable[..., Search]] = OPTIMISERS | {
-    "woa": partial(_run, WOA.OriginalWOA),
+    "woa": partial(_run, Whale),
     "ssa": partial(_run, SSO.OriginalSSO),  # The salp swarm. mealpy's SSA is the sparrow search.
     "mvo": partial(_run, MultiVerse),
     "soa": partial(_run, SOA.OriginalSOA),  # The seagull.

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from dgawatch.compare.running import Result
 
+SHOWN_ITERATIONS = (9, 25, 50)
+"""Where paper A says IGWO has converged, where it has spent the others' budget, and the end."""
+
 
 class Table(NamedTuple):
     title: str
@@ -38,19 +41,17 @@ def tables(results: list[Result]) -> list[Table]:
         rows = [[f"{result.spread}", _accuracy(result)] for result in results]
         return [Table("The plain PNN", ["Spread", "Accuracy %"], rows)]
     ranked = sorted(results, key=lambda result: -result.accuracy)
-    return [_scores(ranked), _per_class(ranked)]
+    return [_scores(ranked), _per_class(ranked), *_searches(results)]
 
 
 def _scores(results: list[Result]) -> Table:
-    header = ["Method", "Accuracy %", "Macro-F1", "MSE", "Evaluations", "Converged", "CPU s"]
+    header = ["Method", "Accuracy %", "Macro-F1", "MSE", "CPU s"]
     rows = [
         [
             result.method,
             _accuracy(result),
             f"{result.macro_f1:.3f}",
             f"{result.mse:.4f}",
-            f"{result.evaluations or ''}",
-            f"{result.converged_at:.0f}" if result.converged_at else "",
             f"{result.seconds:.2f}",
         ]
         for result in results
@@ -64,6 +65,21 @@ def _per_class(results: list[Result]) -> Table:
         for result in results
     ]
     return Table("Accuracy % for each class", ["Method", *results[0].per_class, "Mean"], rows)
+
+
+def _searches(results: list[Result]) -> list[Table]:
+    rows = [
+        [
+            result.method,
+            f"{result.evaluations:,}",
+            *(f"{result.fitness_curve[iteration - 1]:.5f}" for iteration in SHOWN_ITERATIONS),
+            f"{result.converged_at:.0f}",
+        ]
+        for result in results
+        if result.fitness_curve
+    ]
+    header = ["Method", "Evaluations", *(f"After {n}" for n in SHOWN_ITERATIONS), "Converged"]
+    return [Table("Searches: fitness by iteration, lower is better", header, rows)] if rows else []
 
 
 def _by_size(title: str, results: list[Result], cell: Callable[[Result], str]) -> Table:
