@@ -26,7 +26,8 @@ def open_delimited(file: io.BufferedReader, encoding: str) -> list[Table]:
             f"cannot be read as {encoding!r}. Give --encoding a name such as cp1252, gbk or utf-16."
         ) from None
     lines = list(itertools.islice(_lines(text), HEAD_ROWS))
-    return [_delimited(lines, text, separator) for separator in SEPARATORS]
+    head = "".join(lines)
+    return [_delimited(lines, text, mark) for mark in SEPARATORS if mark in head or mark == ","]
 
 
 def _lines(text: io.TextIOWrapper) -> Iterator[str]:

@@ -110,7 +110,7 @@ def _headers(table: Table, mapping: dict[str, str]) -> list[Candidate]:
     candidates = {}
     for row, cells in enumerate(table.head):
         # Rows of readings, recognised by their numbers, are not worth searching for names.
-        if 2 * _numbers_in(cells) < len(cells):
+        if any(map(str.isalpha, "".join(cells))) and 2 * _numbers_in(cells) < len(cells):
             indexes = {n: _index_of(h, cells) for n, h in mapping.items() if not h.isdecimal()}
             if measures := measures_in(cells, {n: i for n, i in indexes.items() if i is not None}):
                 candidates[row] = measures
@@ -181,7 +181,7 @@ def _layout(table: Table, row: int, mapping: dict[str, str]) -> Layout:
 
 def _with_unit_column(measure: Measure, values: list[list[str]]) -> Measure:
     """Apply the unit that fills the next column, as laboratory systems export it."""
-    beside = set(*values[measure.index + 1 : measure.index + 2])
+    beside: set[str] = set(*values[measure.index + 1 : measure.index + 2])
     if len(beside) == 1:
         to_ppm, rest = split_unit(fold(beside.pop()))
         if to_ppm and not rest.strip():

@@ -22,18 +22,19 @@ class Codes:
     """Numbers the distinct texts of a column across its pieces. Code 0 is a blank cell."""
 
     def __init__(self) -> None:
-        self._codes = {"": 0}
-        self._pieces: list[NDArray[np.int32]] = []
+        self._type = pl.Categorical(pl.Categories.random())
+        self._pieces: list[pl.Series] = []
 
     def add(self, cells: pl.Series) -> None:
-        cells = cells.fill_null("")
-        texts = cells.unique(maintain_order=True)
-        known = self._codes
-        codes = np.array([known.setdefault(tidy(text), len(known)) for text in texts], np.int32)
-        self._pieces.append(codes[cells.cast(pl.Enum(texts)).to_physical().to_numpy()])
+        self._pieces.append(cells.fill_null("").cast(self._type))
 
     def finish(self) -> tuple[list[str], NDArray[np.int32]]:
-        return list(self._codes), np.concatenate(self._pieces)
+        cells = pl.concat(self._pieces)
+        distinct, codes = cells.unique(maintain_order=True), {"": 0}
+        raw = distinct.to_physical().to_numpy()
+        lookup = np.zeros(raw.max() + 1, np.int32)
+        lookup[raw] = [codes.setdefault(tidy(text), len(codes)) for text in distinct]
+        return list(codes), lookup[cells.to_physical().to_numpy()]
 
 
 def fill_down(codes: NDArray[np.int32]) -> NDArray[np.int32]:

@@ -61,7 +61,9 @@ class NumberReader:
         """Return the values: NaN where nothing was measured, negative where unreadable."""
         plain = cells
         if self._mark == ",":
-            plain = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+            if cells.str.contains(".", literal=True).any():
+                plain = cells.str.replace(".", "?", literal=True)  # Left to `_read_one`.
+            plain = plain.str.replace(",", ".", literal=True)
         parsed = plain.cast(pl.Float64, strict=False)
         if parsed.null_count() > cells.null_count():
             odd = parsed.is_null() & cells.is_not_null()

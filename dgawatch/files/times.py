@@ -18,7 +18,7 @@ from models.readings import DAY_US, EPOCH, SECOND_US
 
 NO_TIME = np.iinfo(np.int64).min
 CLOCK_START = r"(?i)[T\s,_-]\s*(?:\d{1,2}(?:[:h]\d\d|\s*[ap]\.?\s?m)|\d\d\.\d\d(?:\.\d\d)?$)|T\d{4}"
-ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.\d+)?)?(Z|[-+]\d\d:?\d\d)?")
+ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[-+]\d\d:?\d\d)?")
 # Each of these puts an unusual layout into the usual one: the date, a space and the clock.
 REWRITES = (
     (r"^((?:19|20)\d{6})(\d{4}|\d{6})$", "$1 T$2"),
@@ -30,6 +30,7 @@ REWRITES = (
     (r"\s*下午\s*(\S+)", " $1 pm"),
 )
 REWRITE_SAMPLE = 1000
+YEAR_1000_DAYS = -354_285
 EXCEL_DAYS_BEFORE_1970 = 25569
 EXCEL_DAYS = (18264, 73050)  # 1950 to 2099
 
@@ -106,10 +107,15 @@ class TimeReader:
     def _read_iso(self, cells: pl.Series, first: str) -> pl.DataFrame | None:
         if not (match := ISO.fullmatch(first)):
             return None
-        zone = {None: "", "Z": "Z"}.get(match[3], "%z")
-        form = f"%Y-%m-%d{match[1]}%H:%M{':%S%.f' if match[2] else ''}{zone}"
+        separator, seconds, fraction, zone = match.groups("")
+        clock = "%H:%M" + ":%S" * bool(seconds) + "%.f" * bool(fraction)
+        form = f"%Y-%m-%d{separator}{clock}{zone if zone in ('', 'Z') else '%z'}"
         times = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-        if times.null_count() > cells.null_count() or (times.dt.year() < 1000).any():
+        if times.null_count() > cells.null_count() and seconds:
+            # Writers often leave out a fraction of zero. Only the slower format takes both.
+            form = form.replace("%.f", "").replace("%S", "%S%.f")
+            times = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+        if times.null_count() > cells.null_count() or (times.dt.epoch("d") < YEAR_1000_DAYS).any():
             return None
         us = times.dt.epoch("us").alias("us")
         return us.to_frame().select(date=pl.lit(-1, pl.Int32), us="us", local=not zone)
@@ -119,40 +125,22 @@ class TimeReader:
         for pattern, replacement in REWRITES:
             if sample.str.contains(pattern).any():
                 cells = cells.str.replace(pattern, replacement)
-        text = pl.col("text")
-        counted = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        frame = pl.DataFrame({"text": cells}).select(
-            clock=text.str.extract(f"((?:{CLOCK_START}).*)"),
-            text=text,
-            counted=counted,
-        )
-        frame = frame.with_columns(
-            day=text.str.strip_suffix(pl.col("clock").fill_null("")),
-            clock=pl.col("clock").str.strip_chars_start("Tt ,_-").fill_null(""),
-        )
-        counted = pl.col("counted")
-        serial = counted.is_between(*EXCEL_DAYS)
-        seconds = (
-            pl.when(serial)
-            .then(((counted - EXCEL_DAYS_BEFORE_1970) * 86400).round())
-            .when(counted.is_between(1e8, 4e9))
-            .then(counted)
-            .when(counted.is_between(3e11, 4e12))
-            .then(counted / 1000)
-        )
-        frame = frame.with_columns(counted_us=(seconds * SECOND_US).round().cast(pl.Int64))
-        written = pl.col("counted_us").is_null()
-        day = frame.select(pl.when(written).then("day")).to_series()
+        tail = cells.str.extract(f"(?:{CLOCK_START}).*", 0).fill_null("")
+        day, clock = cells.str.strip_suffix(tail), self._read_clocks(tail)
+        if (tail == "").any():
+            counted = _counted_times(cells)
+            written = counted["us"].is_null()
+            day = pl.select(pl.when(written).then(day)).to_series()
+            clock = pl.select(
+                pl.when(written).then(clock[name]).otherwise(counted[name])
+                for name in clock.columns
+            )
         codes = {
-            name: self._date_codes.setdefault(name, len(self._date_codes))
-            for name in day.drop_nulls().unique()
+            text: self._date_codes.setdefault(text, len(self._date_codes))
+            for text in day.unique().drop_nulls()
         }
-        clock = self._read_clocks(frame["clock"])
-        return frame.select(
-            date=day.replace_strict(codes, default=-1, return_dtype=pl.Int32),
-            us=pl.coalesce("counted_us", clock["us"]),
-            local=pl.when(written).then(clock["local"]).otherwise(serial),
-        )
+        date = day.replace_strict(codes, default=-1, return_dtype=pl.Int32)
+        return clock.select(date=date, us="us", local="local")
 
     def _read_clocks(self, cells: pl.Series) -> pl.DataFrame:
         texts = cells.unique()
@@ -161,7 +149,7 @@ class TimeReader:
         return table[cells.cast(pl.Enum(texts)).to_physical()]
 
     def _clock(self, text: str) -> tuple[int | None, bool]:
-        clock = dates.read_clock(text)
+        clock = dates.read_clock(text.lstrip("Tt ,_-"))
         if clock is None:
             return None, True
         if clock.zone_name and self._options.timezone == ReadOptions.timezone:
@@ -183,6 +171,21 @@ class TimeReader:
                 for day in chosen
             ]
         return [(day - EPOCH.date()).days if day else None for day in chosen]
+
+
+def _counted_times(cells: pl.Series) -> pl.DataFrame:
+    """Read Excel's count of days, and Unix's of seconds or milliseconds. Others give null."""
+    count = pl.lit(cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))
+    from_excel = count.is_between(*EXCEL_DAYS)
+    seconds = (
+        pl.when(from_excel)
+        .then(((count - EXCEL_DAYS_BEFORE_1970) * 86400).round())
+        .when(count.is_between(1e8, 4e9))
+        .then(count)
+        .when(count.is_between(3e11, 4e12))
+        .then(count / 1000)
+    )
+    return pl.select(us=(seconds * SECOND_US).round().cast(pl.Int64), local=from_excel)
 
 
 def _unfold_repeated_hours(

@@ -11,7 +11,9 @@ import unicodedata
 def fold(text: str) -> str:
     """Return text in lower case, with no accents, subscripts, underscores or spare spaces."""
     plain = unicodedata.normalize("NFKD", text).casefold().replace("_", " ")
-    return " ".join("".join(c for c in plain if unicodedata.category(c)[1] not in "nf").split())
+    if not plain.isascii():
+        plain = "".join(c for c in plain if unicodedata.category(c) not in ("Mn", "Cf"))
+    return " ".join(plain.split())
 
 
 def words(latin: str, chinese: str = "(?!)") -> re.Pattern[str]:
