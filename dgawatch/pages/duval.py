@@ -42,7 +42,7 @@ def _marks(
 ) -> list[dict[str, Any]]:
     rows = np.flatnonzero(np.isfinite(points).all(axis=1))
     x, y = points[rows].round(2).T
-    text = [plot_text(captions[row]) for row in rows]
+    text = [plot_text(captions[row]) for row in rows.tolist()]
     dots = {"x": x, "y": y, "text": text, "hoverinfo": "text", "mode": "markers"}
     if not track:
         return [dots | {"marker": {"size": 6, "color": "#17212e", "opacity": 0.6}}]
@@ -68,7 +68,8 @@ def _figure(
         line = {"mode": "lines", "line": {"color": "#fff", "width": 1}}
         hover = {"text": f"{zone}: {ZONE_MEANINGS[zone]}", "hoverinfo": "text"}
         areas.append({"x": x, "y": y, **fill, **line, **hover})
-        labels.append((*label_places.get(zone, np.mean(outline, axis=0)), zone))
+        x, y = label_places.get(zone) or (x[1:].mean(), y[1:].mean())
+        labels.append((x, y, zone))
     places = np.array(list(corners.values()))
     centre = places.mean(axis=0)
     for gas, (x, y) in zip(corners, centre + 1.14 * (places - centre), strict=True):

@@ -22,6 +22,7 @@ from stream.settings import Settings
 from stream.state_store import StateStore, connect_redis
 
 REFRESH_SECONDS = 60
+DETAIL_REFRESH_SECONDS = 300  # Longer, as a refresh undoes the zoom.
 RETRY_SECONDS = 10
 PLAIN_TEXT = {"Content-Type": "text/plain; charset=utf-8"}
 
@@ -41,8 +42,8 @@ def create_app(settings: Settings, fleet: Fleet) -> flask.Flask:
     @app.get("/")
     def fleet_page() -> str:
         asked = flask.request.args
-        texts = (asked.get(name, "") for name in ("name", "namespace", "status"))
-        search = live.Search(*texts, page=asked.get("page", 1, int))
+        name, namespace, status = (asked.get(key, "") for key in ("name", "namespace", "status"))
+        search = live.Search(name, namespace, status, asked.get("page", 1, int))
         return served_page("Fleet", live.fleet_page(store, fleet, search), REFRESH_SECONDS)
 
     @app.get("/transformer")
@@ -50,7 +51,7 @@ def create_app(settings: Settings, fleet: Fleet) -> flask.Flask:
         asked = flask.request.args
         namespace, name = asked.get("namespace", LIVE), asked.get("name", "")
         if body := live.transformer_page(store, settings, fleet, (namespace, name)):
-            return served_page(name, body)
+            return served_page(name, body, DETAIL_REFRESH_SECONDS)
         cause = f"No transformer named {name} has reported in the namespace {namespace}."
         return _problem("No such transformer", cause, 0), 404
 
@@ -94,8 +95,9 @@ def serve(settings: Settings, fleet: Fleet) -> None:
             address, family=socket.AF_INET6 if is_ipv6 else socket.AF_INET
         )
     except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
         raise DgawatchError(
-            f"Cannot listen on {address[0]} port {address[1]}: {error.strerror.split(' (')[0]}. "
+            f"Cannot listen on {address[0]} port {address[1]}: {cause}. "
             "Stop whatever uses the port, or choose another with --port or serve_port."
         ) from None
     host = f"[{address[0]}]" if is_ipv6 else address[0]

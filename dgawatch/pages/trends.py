@@ -12,7 +12,7 @@ from dgawatch.pages.frame import Figure, plot_text
 from dgawatch.pages.thinning import thin
 from models.gases import JUDGED_GASES
 from models.limits import Limits, figure
-from models.readings import Source
+from models.readings import DAY_US, HOUR_US, Source
 from models.verdicts import Alert, Quality, Status
 
 GAS_LABELS = ("H₂", "CH₄", "C₂H₆", "C₂H₄", "C₂H₂", "CO", "CO₂")
@@ -20,8 +20,8 @@ STATUS_COLOURS = ("#1b7443", "#a88400", "#6b7684", "#e06a00", "#bd1626")
 LINE_COLOUR, FAINT_COLOUR, GRID_COLOUR = "#1f5fa8", "#8a94a1", "#edf0f4"
 LIMIT_DASHES = {Status.caution: "dot", Status.warning: "dash", Status.alarm: "solid"}
 LIMIT_SAMPLES = {Status.caution: "···", Status.warning: "- -", Status.alarm: "—"}
-PANEL_PIXELS, GAP_PIXELS = 72, 12
-MARGIN = {"l": 80, "r": 112, "t": 36, "b": 28}
+PANEL_PIXELS, GAP_PIXELS = 68, 26
+MARGIN = {"l": 54, "r": 14, "t": 32, "b": 64}
 MOST_ALERTS_MARKED = 500
 FEW_READINGS = 60
 GAP_INTERVALS = 8
@@ -53,7 +53,7 @@ def trend_figure(history: History, alerts: Sequence[Alert], limits: Limits, buck
         return {"domain": domain, "zerolinecolor": "#c6cdd6", **shared, **more}
 
     names = [status.name for status in Status]
-    layout = _frame(height)
+    layout = _frame(height, history.time_us[[0, -1]] // 1000)
     layout["yaxis2"] = panel(
         0, tickvals=list(Status), ticktext=names, range=[-0.7, 4.7], zeroline=False
     )
@@ -66,18 +66,15 @@ def trend_figure(history: History, alerts: Sequence[Alert], limits: Limits, buck
         traces += [trace | {"yaxis": axis} for trace in _gas_traces(history, gas, buckets)]
         levels = {status: getattr(limits, status.name)[gas] for status in LIMIT_DASHES}
         layout["meta"]["limits"][axis] = list(levels.values())
-        key = []
+        key = [f'<b style="font-size:14px">{GAS_LABELS[gas]}</b>']
         for status, ppm in levels.items():
             colour = STATUS_COLOURS[status]
             line = {"color": colour, "width": 1, "dash": LIMIT_DASHES[status]}
             ends = {"xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": ppm, "y1": ppm}
             layout["shapes"].append({"type": "line", "line": line, **ends})
             text = f"{LIMIT_SAMPLES[status]} {status.name} {figure(ppm)}"
-            key.insert(0, f'<span style="color:{colour}">{text}</span>')
-        layout["annotations"] += [
-            _label(f"<b>{GAS_LABELS[gas]}</b>", axis, x=0, xshift=-MARGIN["l"], font={"size": 14}),
-            _label("<br>".join(key), axis, x=1, xshift=6, font={"size": 10}),
-        ]
+            key.append(f'<span style="color:{colour}">{text}</span>')
+        layout["annotations"].append(_panel_title("  ".join(key), axis))
     listed = set()
     for trace in traces:
         group = trace.get("legendgroup")
@@ -87,7 +84,8 @@ def trend_figure(history: History, alerts: Sequence[Alert], limits: Limits, buck
     return {"data": traces, "layout": layout}
 
 
-def _frame(height: int) -> dict[str, Any]:
+def _frame(height: int, ends_ms: NDArray[np.int64]) -> dict[str, Any]:
+    spare_ms = np.clip(np.ptp(ends_ms) // 200, HOUR_US // 1000, DAY_US // 1000)
     spans = [(7, "day", "Week"), (1, "month", "Month"), (1, "year", "Year")]
     buttons = [{"count": count, "step": step, "label": label} for count, step, label in spans]
     return {
@@ -97,10 +95,12 @@ def _frame(height: int) -> dict[str, Any]:
         "plot_bgcolor": "rgba(0,0,0,0)",
         # The first axis lies behind all the panels, for lines that run through them.
         "yaxis": {"visible": False, "range": [0, 1], "fixedrange": True},
-        "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1.004, "yanchor": "bottom"},
+        "legend": {"orientation": "h", "x": 0, "y": -38 / height, "yanchor": "top"},
         "modebar": {"orientation": "v"},
         "xaxis": {
             "type": "date",
+            "range": ends_ms + spare_ms * np.array([-1, 1]),
+            "tickangle": 0,
             "gridcolor": GRID_COLOUR,
             "hoverformat": "%Y-%m-%d %H:%M",
             "showspikes": True,
@@ -115,9 +115,10 @@ def _frame(height: int) -> dict[str, Any]:
     }
 
 
-def _label(text: str, axis: str, **more: Any) -> dict[str, Any]:
-    place = {"xref": "paper", "xanchor": "left", "yref": f"{axis} domain", "y": 0.5}
-    return {"text": text, "showarrow": False, "align": "left", **place, **more}
+def _panel_title(text: str, axis: str) -> dict[str, Any]:
+    left = {"xref": "paper", "x": 0, "xanchor": "left", "xshift": -MARGIN["l"]}
+    above = {"yref": f"{axis} domain", "y": 1, "yanchor": "bottom", "yshift": 1}
+    return {"text": text, "showarrow": False, "font": {"size": 10}, **left, **above}
 
 
 def _points(name: str, symbol: str, colour: object, size: int) -> dict[str, Any]:
@@ -148,7 +149,7 @@ def _event_traces(history: History, alerts: Sequence[Alert]) -> list[dict[str, A
     hover = "%{x}<br>%{text}<extra></extra>"
     marks = _points("alert", "triangle-up", [STATUS_COLOURS[a.status] for a in raised], 11)
     marks["marker"]["line"] = {"color": "#fff", "width": 1}
-    traces = [
+    traces: list[dict[str, Any]] = [
         marks
         | {
             "x": [alert.time_us // 1000 for alert in raised],

@@ -87,7 +87,7 @@ def detail(
     if history and len(history.time_us):
         trends = trend_chart(history, alerts, verdict.settings, buckets)
         earlier, dates = _track(history)
-        points, captions = np.vstack([earlier, points]), dates + captions
+        points, captions = np.vstack([earlier, points[:, :CO]]), dates + captions
     return _render(
         "detail.html",
         verdict=verdict,
@@ -144,6 +144,6 @@ def _track(history: History) -> tuple[NDArray[np.float64], list[str]]:
     rows = np.flatnonzero(history.trusted & complete & (history.source <= Source.lab))
     from_end = np.unique(np.linspace(0, 1, TRACK_POINTS + 1) ** 3 * len(rows) // 1).astype(int)
     runs = [run for run in np.split(rows, len(rows) - from_end[::-1]) if len(run)]
-    medians = np.array([np.median(history.gases[run], axis=0) for run in runs])
+    medians = np.array([np.median(history.gases[run, :CO], axis=0) for run in runs])
     dates = [when(to_datetime(history.time_us[run[len(run) // 2]])) for run in runs]
-    return medians.reshape(-1, history.gases.shape[1]), dates
+    return medians.reshape(-1, CO), dates

@@ -8,7 +8,7 @@ const LAYOUT = {
 
 // Scale each gas's panel to the readings in view, and to the next limit if that is near.
 function gasRanges({ data, layout }, from, to) {
-  const ranges = {};
+  const ranges = [];
   for (const [axis, limits] of Object.entries(layout.meta.limits)) {
     let top = 0;
     for (const trace of data.filter((trace) => trace.yaxis === axis)) {
@@ -18,40 +18,38 @@ function gasRanges({ data, layout }, from, to) {
     }
     const next = limits.find((limit) => limit >= top);
     if (next < 2 * top || next === limits[0]) top = next;
-    ranges[axis.replace("y", "yaxis")] = [-0.05 * top, 1.2 * top];
+    ranges.push([axis.replace("y", "yaxis"), [-0.05 * top, 1.12 * top]]);
   }
   return ranges;
 }
 
+// Plotly reads numbers on a date axis in the browser's zone, and text as it stands.
+const asText = (time) => new Date(time).toISOString().slice(0, -1);
+const asTime = (text) =>
+  Date.parse(text.replace(" ", "T") + "0000-01-01T00:00".slice(text.length) + "Z");
+
+async function drawTrends(element, figure) {
+  const { data, layout } = figure;
+  const whole = layout.xaxis.range.map(asText);
+  layout.xaxis.range = [...whole];
+  for (const [axis, range] of gasRanges(figure, -Infinity, Infinity)) layout[axis].range = range;
+  const dated = data.map((trace) => ({ ...trace, x: trace.x.map(asText) }));
+  await Plotly.newPlot(element, dated, { ...LAYOUT, ...layout }, CONFIG);
+  element.on("plotly_relayout", (change) => {
+    if (change["xaxis.autorange"]) {
+      // With plotly's own padding, the last "week" of a long history would be blank.
+      Plotly.relayout(element, { "xaxis.range": [...whole] });
+    } else if (Object.keys(change).some((key) => key.startsWith("xaxis"))) {
+      const ranges = gasRanges(figure, ...element.layout.xaxis.range.map(asTime));
+      Plotly.relayout(element, Object.fromEntries(ranges.map(([axis, r]) => [`${axis}.range`, r])));
+    }
+  });
+}
+
 async function draw(element) {
   const figure = JSON.parse(element.firstElementChild.textContent);
-  const { data, layout } = figure;
-  const isTrend = layout.meta?.limits;
-  if (isTrend) {
-    // Plotly reads numbers on a date axis in the browser's zone, and text as it stands.
-    const asText = (time) => new Date(time).toISOString().slice(0, -1);
-    const drawn = data.map((trace) => ({ ...trace, x: trace.x.map(asText) }));
-    // With plotly's usual padding, the last "week" of a long history would be blank.
-    const times = data.flatMap((trace) => [trace.x[0], trace.x.at(-1)]).filter(Number.isFinite);
-    const [first, last] = [Math.min(...times), Math.max(...times)];
-    if (first < last) {
-      layout.xaxis.autorangeoptions = { minallowed: asText(first), maxallowed: asText(last) };
-    }
-    for (const [axis, range] of Object.entries(gasRanges(figure, -Infinity, Infinity))) {
-      layout[axis].range = range;
-    }
-    await Plotly.newPlot(element, drawn, { ...LAYOUT, ...layout }, CONFIG);
-    element.on("plotly_relayout", (change) => {
-      if (!Object.keys(change).some((key) => key.startsWith("xaxis"))) return;
-      const [from, to] = element.layout.xaxis.range.map((text) =>
-        Date.parse(text.replace(" ", "T") + "0000-01-01T00:00".slice(text.length) + "Z"),
-      );
-      const ranges = Object.entries(gasRanges(figure, from, to));
-      Plotly.relayout(element, Object.fromEntries(ranges.map(([axis, r]) => [`${axis}.range`, r])));
-    });
-  } else {
-    await Plotly.newPlot(element, data, { ...LAYOUT, ...layout }, CONFIG);
-  }
+  if (figure.layout.meta?.limits) await drawTrends(element, figure);
+  else await Plotly.newPlot(element, figure.data, { ...LAYOUT, ...figure.layout }, CONFIG);
   element.dataset.drawn = "";
 }
 
