@@ -83,12 +83,15 @@ def _diagnose(
     mineral = np.full(len(gases), unit.is_mineral)
     fault_gas_high = levels[:, :CO].max(axis=1) > Status.normal
     methods = second_opinions(gases, unit.detection_limits_ppm)
-    triangle_1_on_traces = fault_gas_high & ~levels[:, TRIANGLE_1_GASES].any(axis=1)
+    # A gas that was not measured is no trace: unknown acetylene must not read as stray gassing.
+    low = (levels[:, :CO] == Status.normal) & ~missing
+    triangle_1_on_traces = fault_gas_high & low[:, TRIANGLE_1_GASES].all(axis=1)
     methods["duval_triangle_4"][triangle_1_on_traces] = triangle_4(gases[triangle_1_on_traces])
     methods = {method: only(mineral, zones) for method, zones in methods.items()}
 
     diagnosis = model.diagnose(gases)
-    typed = mineral & (diagnosis.fault != NO_FAULT) & (fault_gas_high | assume_fault)
+    suspect = fault_gas_high | assume_fault
+    typed = mineral & suspect & (diagnosis.fault != NO_FAULT)
     trace_c2h2 = gases[:, C2H2] < max(DISCHARGE_ACETYLENE_PPM, unit.detection_limits_ppm[C2H2])
     doubtful = typed & trace_c2h2 & np.isin(diagnosis.fault, DISCHARGES)
     named = typed & (~doubtful | assume_fault)
@@ -97,7 +100,7 @@ def _diagnose(
     plausible = diagnosis.plausible & named[:, None]
 
     cast = {
-        method: only(typed, zones)
+        method: only(suspect, zones)
         for method, zones in votes(gases, methods, triangle_1_on_traces).items()
     }
     reasons = say.by_row(
@@ -107,8 +110,10 @@ def _diagnose(
         say.where(doubtful, say.DOUBTFUL_DISCHARGE),
         say.where(named & diagnosis.unfamiliar, say.UNFAMILIAR),
         say.agreement(fault, cast, trace_c2h2),
+        say.triangle_3(gases, levels, trace_c2h2, unit),
         *say.refinements(gases, methods, typed, triangle_1_on_traces, unit),
         *say.supporting(gases, levels, unit),
+        say.other_column(gases, levels, unit),
         say.next_step(status, fault),
     )
     return SampleDiagnoses(

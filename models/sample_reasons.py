@@ -9,15 +9,22 @@ from functools import cache
 from itertools import compress
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from models.classical.opinions import METHOD_TITLES, ZONE_MEANINGS, only
 from models.classical.ratio_methods import in_iec_overlap
-from models.classical.supporting import above_iec_typical, paper_sign, suggests_tap_changer
+from models.classical.supporting import (
+    above_iec_typical,
+    oxygen_contradicts,
+    paper_sign,
+    suggests_tap_changer,
+)
+from models.classical.triangles import ETHYLENE_LINES, TRIANGLE_1_GASES, triangle_1
 from models.classical.zones import Zones, is_one_of
 from models.gases import C2H2, CO, FAULTS, FORMULAS, NO_FAULT, three_ratios
-from models.limits import level_sentence, limits_for
+from models.limits import gas_statuses, level_sentence, limits_for
 from models.units import UnitSettings
 from models.verdicts import Status
 
@@ -106,7 +113,7 @@ def summary(
         if not high:
             return f"Only carbon oxides are high, which suggests ageing or hot paper.{assumed}"
         if not unit.is_mineral:
-            return "No fault type is named, because the methods are for mineral oil."
+            return "No fault type is named, because the model is for mineral oil."
         return None
 
     return _column(write, status, _bits(missing), blank, fault_gas_high, named)
@@ -137,13 +144,26 @@ def agreement(fault: NDArray[np.int8], votes: dict[str, Zones], trace_c2h2: Mask
             return f"The classical methods agree: {name} from {agreeing}." if agreeing else None
         camps = [f"{name} from {agreeing}"] if agreeing else []
         for zone, methods in backers.items():
-            unfounded = trace_c2h2 and zone in ("D1", "D2", "DT", "arcing")
-            caveat = ", with no acetylene to speak of behind it" if unfounded else ""
-            camps.append(f"{_meaning(zone)} from {methods}{caveat}")
+            camps.append(f"{_meaning(zone)} from {methods}{_caveat(zone, trace_c2h2)}")
         verb = "disagree" if len(camps) > 1 else "disagree with the model" if name else "give"
         return f"The classical methods {verb}: {'; '.join(camps)}."
 
     return _column(write, fault, trace_c2h2, *votes.values())
+
+
+def triangle_3(
+    gases: NDArray[np.float64], statuses: NDArray[np.uint8], trace_c2h2: Mask, unit: UnitSettings
+) -> Column:
+    """Give the one method that is drawn for esters, where one of its gases is high."""
+    if unit.is_mineral or unit.fluid not in ETHYLENE_LINES:
+        return [None] * len(gases)
+
+    def write(zone: str | None, trace_c2h2: bool) -> str | None:
+        method = f"Duval triangle 3 for {unit.fluid.replace('_', ' ')}"
+        return zone and f"{method} gives {_meaning(zone)}{_caveat(zone, trace_c2h2)}."
+
+    high = statuses[:, TRIANGLE_1_GASES].max(axis=1) > Status.normal
+    return _column(write, only(high, triangle_1(gases, unit.fluid)), trace_c2h2)
 
 
 def refinements(
@@ -188,6 +208,26 @@ def supporting(
     ]
 
 
+def other_column(
+    gases: NDArray[np.float64], statuses: NDArray[np.uint8], unit: UnitSettings
+) -> Column:
+    """Say so where the sample's own O2/N2 calls for limits that would give another status."""
+    contradicted = oxygen_contradicts(gases, sealed=unit.sealed)
+    if not contradicted.any():
+        return [None] * len(gases)
+    other = gas_statuses(gases, msgspec.structs.replace(unit, sealed=not unit.sealed)).max(axis=1)
+    ratio, kind = ("above 0.2", "breathing") if unit.sealed else ("0.2 or less", "sealed")
+
+    def write(differs: bool, status: int) -> str | None:
+        sentence = (
+            f"O2/N2 is {ratio}, as in a {kind} unit, whose limits would make these levels "
+            f"{Status(status).name}. Check `sealed` in the fleet file."
+        )
+        return sentence if differs else None
+
+    return _column(write, contradicted & (other != statuses.max(axis=1)), other)
+
+
 def next_step(status: NDArray[np.uint8], fault: NDArray[np.int8]) -> Column:
     def write(status: Status, fault: int) -> str:
         if status == Status.caution and fault != NO_FAULT and FAULTS[fault] in ("D1", "D2", "T3"):
@@ -222,6 +262,11 @@ def _chosen(names: tuple[str, ...], bits: int) -> Iterable[str]:
 def _listed(names: Iterable[str], word: str = "and") -> str:
     *first, last = list(names) or [""]
     return f"{', '.join(first)} {word} {last}" if first else last
+
+
+def _caveat(zone: str, trace_c2h2: bool) -> str:
+    unfounded = trace_c2h2 and zone in ("D1", "D2", "DT", "arcing")
+    return ", with no acetylene to speak of behind it" if unfounded else ""
 
 
 def _meaning(zone: str) -> str:

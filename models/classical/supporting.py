@@ -11,6 +11,7 @@ from models.gases import (
     CO2,
     DETECTION_LIMITS_PPM,
     H2,
+    N2,
     O2,
     drop_float_error,
     gas_ratio,
@@ -19,6 +20,7 @@ from models.gases import (
 IEC_TYPICAL_PPM = (150, 130, 90, 280, 20, 600, 14_000)
 """The upper ends of IEC 60599's 90 % typical ranges, in the order of `JUDGED_GASES`."""
 IEC_TYPICAL_TAP_CHANGER_C2H2_PPM = 280
+SEALED_O2_N2 = 0.2
 ARCING_KEY_SHARE = 0.1
 """Our line between hydrogen alone and hydrogen with acetylene, as a share of the combustibles."""
 
@@ -61,6 +63,13 @@ def suggests_tap_changer(
 ) -> NDArray[np.bool_]:
     """Return where C2H2/H2 is above 2, as when a tap changer's gas reaches the main tank."""
     return gas_ratio(gases_ppm, C2H2, H2, detection_limits_ppm) > 2
+
+
+def oxygen_contradicts(gases_ppm: NDArray[np.float64], *, sealed: bool) -> NDArray[np.bool_]:
+    """Return where O2/N2 points to the other column of IEEE C57.104's tables."""
+    o2, n2 = gases_ppm[:, O2], gases_ppm[:, N2]
+    looks_sealed = o2 <= drop_float_error(SEALED_O2_N2 * n2)
+    return (o2 > 0) & (n2 > 0) & (looks_sealed != sealed)
 
 
 def above_iec_typical(gases_ppm: NDArray[np.float64], *, tap_changer: bool) -> NDArray[np.bool_]:

@@ -1,4 +1,4 @@
-"""Duval's triangles 1, 4 and 5, based on IEC 60599 and IEEE C57.104-2019.
+"""Duval's triangles 1, 3, 4 and 5, based on IEC 60599 and IEEE C57.104-2019.
 
 They have no normal zone, so they name a fault for any healthy unit: judge severity first.
 """
@@ -12,19 +12,26 @@ from models.gases import C2H2, C2H4, C2H6, CH4, H2
 TRIANGLE_1_GASES = (CH4, C2H4, C2H2)
 TRIANGLE_1_CORNERS = np.array([(50, 50 * np.sqrt(3)), (100, 0), (0, 0)])
 """Where 100 % of each of `TRIANGLE_1_GASES` is drawn: top, right and left."""
+ETHYLENE_LINES = {
+    "mineral": (20, 23, 50),
+    "natural_ester": (43, 25, 63),  # Measured in soybean ester.
+    "synthetic_ester": (39, 26, 68),
+}
+"""The % of C2H4 that parts T1 from T2, D1 from D2 and T2 from T3. An ester's make triangle 3."""
 
 
-def triangle_1(gases_ppm: NDArray[np.float64]) -> Zones:
+def triangle_1(gases_ppm: NDArray[np.float64], fluid: str = "mineral") -> Zones:
     """Return PD, D1, D2, DT (mixed), T1, T2 or T3."""
+    t1_t2, d1_d2, t2_t3 = ETHYLENE_LINES[fluid]
     ch4, c2h4, c2h2 = percentages(gases_ppm, TRIANGLE_1_GASES)
     return first_match(
         [
             (None, np.isnan(ch4)),
             ("PD", ch4 >= 98),
-            ("T1", (c2h2 < 4) & (c2h4 < 20)),
-            ("T2", (c2h2 < 4) & (c2h4 < 50)),
-            ("T3", (c2h2 < 15) & (c2h4 >= 50)),
-            ("D1", (c2h2 >= 13) & (c2h4 < 23)),
+            ("T1", (c2h2 < 4) & (c2h4 < t1_t2)),
+            ("T2", (c2h2 < 4) & (c2h4 < t2_t3)),
+            ("T3", (c2h2 < 15) & (c2h4 >= t2_t3)),
+            ("D1", (c2h2 >= 13) & (c2h4 < d1_d2)),
             ("D2", (c2h2 >= 29) | ((c2h2 >= 13) & (c2h4 < 40))),
             ("DT", ~np.isnan(ch4)),
         ]

@@ -50,6 +50,7 @@ class OneAnswer:
         ((5, 3, 2, 5, NAN), "unknown", None, "no C2H2 result"),
         ((NAN, NAN, NAN, NAN, NAN, 100, 1000), "unknown", None, "a fault can be missed"),
         ((2000,), "alarm", None, "no CH4, C2H6, C2H4 or C2H2 result"),
+        ((NAN, 300, 90, 180, 1), "alarm", None, "700 °C) from Duval triangle 1"),
         ((5, 3, 2, 5, 0, 550, 3000), "caution", None, "Only carbon oxides"),
     ],
 )
@@ -99,6 +100,10 @@ def test_triangle_4_speaks_when_triangle_1_rests_on_traces():
     assert "triangle 1" not in reasons
 
 
+def test_hydrogen_is_not_called_stray_gassing_while_acetylene_is_unknown():
+    assert "stray" not in judge((300, 1, 10, 2, NAN))[2]
+
+
 def test_the_three_ratio_code_has_no_vote_below_its_attention_values():
     assert "DL/T" not in judge((150, 30, 60, 4, 0))[2]
     assert "DL/T" in judge((151, 30, 60, 4, 0))[2]
@@ -143,6 +148,43 @@ def test_an_ester_gets_a_status_but_no_mineral_oil_diagnosis():
     assert np.isnan(found.probabilities).all()
     assert not any(zones[0] for zones in found.methods.values())
     assert "mineral oil" in " ".join(found.reasons[0])
+
+
+@pytest.mark.parametrize(
+    ("fluid", "gases", "said"),
+    [
+        ("natural_ester", (10, 580, 10, 420, 0), "natural ester gives T1"),
+        ("natural_ester", (10, 570, 10, 430, 0), "natural ester gives T2"),
+        ("natural_ester", (10, 370, 10, 630, 0), "natural ester gives T3"),
+        ("natural_ester", (10, 260, 10, 240, 500), "natural ester gives D1"),
+        ("natural_ester", (10, 250, 10, 250, 500), "natural ester gives D2"),
+        ("synthetic_ester", (10, 610, 10, 390, 0), "synthetic ester gives T2"),
+        ("synthetic_ester", (10, 330, 10, 670, 0), "synthetic ester gives T2"),
+        ("synthetic_ester", (10, 250, 10, 250, 500), "synthetic ester gives D1"),
+        ("natural_ester", (10, 5, 400, 5, 0), None),  # Healthy esters make ethane.
+        ("silicone", (10, 370, 10, 630, 0), None),
+        ("mineral", (10, 370, 10, 630, 0), None),
+    ],
+)
+def test_triangle_3_speaks_for_esters(fluid, gases, said):
+    reasons = judge(gases, UnitSettings(fluid=fluid, warning=ESTER.warning))[2]
+    assert said in reasons if said else "triangle 3" not in reasons
+
+
+@pytest.mark.parametrize(
+    ("h2", "c2h2", "o2", "sealed", "said"),
+    [
+        (5, 1.5, 12000, False, "sealed unit, whose limits would make these levels caution"),
+        (60, 0, 12000, False, "sealed unit, whose limits would make these levels normal"),
+        (60, 0, 12001, True, "breathing unit, whose limits would make these levels caution"),
+        (60, 0, 12001, False, None),
+        (60, 0, NAN, True, None),
+        (5, 0, 12000, False, None),
+    ],
+)
+def test_oxygen_that_calls_for_other_limits_is_pointed_out(h2, c2h2, o2, sealed, said):
+    reasons = judge((h2, 3, 2, 5, c2h2, NAN, NAN, o2, 60000), UnitSettings(sealed=sealed))[2]
+    assert said in reasons if said else "O2/N2" not in reasons
 
 
 def test_each_row_is_judged_alone_under_its_own_settings():
