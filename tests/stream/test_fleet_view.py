@@ -1,7 +1,9 @@
 """Silence, which only the clock can tell."""
 
 import time
+from datetime import UTC, datetime, timedelta
 
+from dgawatch.fleet_file import load_fleet
 from models.units import Fleet, UnitSettings
 from models.verdicts import Status
 from stream.fleet_view import read_fleet
@@ -43,6 +45,39 @@ def test_only_a_live_reading_counts_as_a_listed_units_report(settings):
     assert read_fleet(site.store, site.fleet, time.time()).never_reported == names[1:]
     one = read_fleet(site.store, site.fleet, time.time(), only=("live", "absent"))
     assert (one.keys, one.never_reported) == ([], ["absent"])
+
+
+def test_a_retired_unit_leaves_the_fleet_unless_it_shows_a_sign_of_life(settings, tmp_path):
+    days_ago = dict.fromkeys(["scrapped", "unheard", "revived", "sampled", "reporting"], 3)
+    days_ago |= {"planned": -3, "last-day": 0}
+    today = datetime.now(UTC).date()
+    (tmp_path / "fleet.toml").write_text(
+        "[defaults]\ninterval_hours = 4\n[transformers]\n"
+        + "".join(f"{name}.retired = {today - timedelta(n)}\n" for name, n in days_ago.items())
+    )
+    site = Site(settings, load_fleet(tmp_path / "fleet.toml"))
+    for name in ("scrapped", "revived", "sampled", "planned"):
+        site.send(name, 112, 108, 104, 100, c2h2=80)
+    site.send("scrapped", 100, namespace="replay-1")
+    site.send("revived", 20, c2h2=80)
+    site.send("sampled", 20, source="lab", c2h2=80)
+    site.send("reporting", 1)
+    site.send("last-day", 0)
+
+    view = read_fleet(site.store, site.fleet, time.time() + 121)
+    silent = dict(zip(view.keys, view.silent.tolist(), strict=True))
+    assert silent == {
+        **{("live", name): True for name in ("revived", "sampled", "planned")},
+        **{("live", name): False for name in ("reporting", "last-day")},
+        ("replay-1", "scrapped"): True,
+    }
+    assert {r.alert.transformer for r in view.alerts} == {"revived", "sampled", "planned"}
+    assert view.never_reported == []
+    # Readings are arriving, whatever times they bear.
+    assert ("live", "scrapped") in read_fleet(site.store, site.fleet, time.time()).keys
+    assert "last-day" not in [name for name, _, _ in statuses(site, 13 * 3600)]
+    own_page = read_fleet(site.store, site.fleet, time.time() + 121, only=("live", "scrapped"))
+    assert own_page.status.tolist() == [Status.alarm]
 
 
 def test_a_warning_gives_way_to_its_alarm_but_a_brief_alarm_outlasts_a_warning(settings):
