@@ -14,8 +14,10 @@ from dgawatch.compare.tables import sections, tables
 from dgawatch.pages import frame
 
 LEGEND = (
-    "± is the standard deviation over seeds. Evaluations counts the fitness calls of one search, "
-    "and Converged is the iteration at which it came within 0.1 % of its final fitness."
+    "± is the standard deviation over seeds. CPU s is the time of one fit.\n"
+    "The rules, Random-forest and dgawatch always use inputs of their own.\n"
+    "Evaluations counts the fitness calls of one search.\n"
+    "Converged is the iteration at which it came within 0.1 % of its final fitness."
 )
 DASHES = ("solid", "dash", "dot", "dashdot")
 BLUE = "#1f5fa8"
@@ -123,7 +125,7 @@ def _lines(title: str, x_title: str, y_title: str, series: dict[str, list]) -> M
         "height": 360,
         "margin": {"l": 65, "r": 20, "t": 45, "b": 45},
         "xaxis": {"title": {"text": x_title}},
-        "yaxis": {"title": {"text": y_title}},
+        "yaxis": {"title": {"text": y_title, "standoff": 12}, "automargin": True},
     }
     return frame.chart({"data": data, "layout": layout}, title)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dgawatch.compare.experiments import Setting, plan
-from dgawatch.compare.methods import METHODS, Task
+from dgawatch.compare.methods import METHODS, RULES, Task
 from dgawatch.compare.paper_rule import paper_a_rule, relabelled_by_rule
 from dgawatch.compare.running import run
 from dgawatch.compare.selection import chosen_cases, chosen_methods
@@ -110,7 +110,7 @@ def test_scores_of_a_rule_worked_by_hand():
 def test_rules_learn_what_their_zones_mean_under_other_labels():
     cases = textbook_cases()
     renamed = Cases(cases.samples, np.char.add("type ", cases.labels), cases.groups)
-    assert [result.accuracy for result in run_folds(renamed, "IEC", "Duval")] == [1, 1]
+    assert [result.accuracy for result in run_folds(renamed, *RULES)] == [1, 1, 1]
 
 
 def test_a_training_set_of_one_class_is_survived():
@@ -170,7 +170,14 @@ def test_every_experiment_as_tables_and_a_report(dgawatch, tmp_path):
         *("--methods=PSO-PNN,PNN", "--seeds=1", "--jobs=1", "--report", tmp_path / "report.html"),
     )
     report = (tmp_path / "report.html").read_text()
-    for title in ("test split", "15-fold", "training sizes", "gain in points", "spreads"):
+    for title in (
+        "test split",
+        "15-fold",
+        "After 25",
+        "training sizes",
+        "gain in points",
+        "spreads",
+    ):
         assert title in done.stdout
         assert title in report
     assert "[/b]<i>PD" in done.stdout
