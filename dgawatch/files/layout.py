@@ -9,7 +9,7 @@ from dgawatch.files.options import ReadOptions
 from dgawatch.files.roles import find_roles
 from dgawatch.files.tables import HEAD_ROWS, Row, Table, transposed
 from dgawatch.files.times import looks_like_date
-from dgawatch.files.vocabulary import ROLE_NAMES, SUMMARY, fold
+from dgawatch.files.vocabulary import PERCENT, ROLE_NAMES, SUMMARY, fold
 from models.errors import DgawatchError
 from models.gases import FAULT_GASES, GASES, RATIOS
 
@@ -163,6 +163,8 @@ def _layout(table: Table, row: int, mapping: dict[str, str]) -> Layout:
     first_row = row + 1 + continued
     sample = [cells(index) for index in range(first_row, len(table.head))]
     values = [[cell for line in sample if (cell := line[index].strip())] for index in range(width)]
+    if _titled_as_percent(table.head[: max(row, 0)], measures_in(full, numbered), values):
+        full = [header if split_unit(spaced(header))[0] else f"{header} %" for header in full]
     measures = [
         _with_unit_column(measure, values)
         for measure in _measures(full, above, numbered)
@@ -177,6 +179,15 @@ def _layout(table: Table, row: int, mapping: dict[str, str]) -> Layout:
     free = {i: (spaced(names[i]), values[i]) for i in range(width) if i not in taken}
     roles = find_roles(free, {name: i for name, i in numbered.items() if name in ROLE_NAMES})
     return Layout(table, names, row, first_row, gas_sets(measures, full), roles)
+
+
+def _titled_as_percent(titles: list[Row], measures: list[Measure], values: list[list[str]]) -> bool:
+    """Tell whether a title gives the unit as percent, and the numbers bear that out."""
+    if not any(split_unit(spaced(cell))[0] == PERCENT for title in titles for cell in title):
+        return False
+    cells = [cell for m in measures if m.name in FAULT_GASES for cell in values[m.index]]
+    sizes = [re.match("0[.,]", cell) for cell in cells if re.search("[1-9]", cell)]
+    return sum(map(bool, sizes)) > 0.8 * len(sizes)
 
 
 def _with_unit_column(measure: Measure, values: list[list[str]]) -> Measure:

@@ -17,9 +17,8 @@ class Notes:
         self._lines: dict[str, list[int]] = defaultdict(list)
         self._examples: dict[str, str] = {}
 
-    def add(self, sentence: str) -> None:
-        if sentence not in self._sentences:
-            self._sentences.append(sentence)
+    def add(self, *sentences: str) -> None:
+        self._sentences += [new for new in sentences if new not in self._sentences]
 
     def add_rows(self, what: str, lines: NDArray[np.integer], example: str | None = None) -> None:
         """Record what happened to these rows, as in "left out, with an unreadable H2"."""

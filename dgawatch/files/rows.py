@@ -111,11 +111,18 @@ class RowReader:
             # A monitor that logs a time and no gases is failing, which the engine should see.
             leave_out(empty & (timeless | (source == Source.lab)), "with no gas values")
             leave_out(timeless, "with an unreadable time")
+            if timeless.all() and "time" in self.layout.roles:
+                self.notes.add(
+                    f"Column {self.layout.roles['time'] + 1} holds no whole dates, such as "
+                    "2026-03-01. If another does, name it with --column time=HEADER."
+                )
             nameless = np.array([not name for name in transformers])[unit]
             leave_out(nameless, "with no transformer name")
         else:
             leave_out(empty, "with no gas values")
             leave_out(facts["summary"].to_numpy() & timeless, "being totals, averages or limits")
+            if not timeless.all():
+                self.notes.add_rows("read without a time", lines[timeless & kept])
             transformers = [name or default_name for name in transformers]
         overlong = np.array([len(name) > MAX_NAME_LENGTH for name in transformers])
         leave_out(overlong[unit], f"with a transformer name of over {MAX_NAME_LENGTH} characters")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dgawatch.files import doubts
 from dgawatch.files.delimited import open_delimited
 from dgawatch.files.layout import NUMBER, Layout, find_layout
 from dgawatch.files.names import tidy
@@ -97,7 +98,7 @@ def _fit_for(purpose: Purpose, layout: Layout) -> Layout:
     has_rows = any(map(any, layout.table.head[layout.first_row :]))
     if needed and needed not in layout.roles and has_rows:
         raise DgawatchError(
-            f"has no {needed} column among {layout.headers[:40]}. "
+            f"has no {needed} column with anything in it among {layout.headers[:40]}. "
             f"Name it with --column {needed}=HEADER."
         )
     if not has_rows:
@@ -131,6 +132,9 @@ def _read_table(
     parts = []
     for qualifier, reader in readers.items():
         parts.append(rows := reader.finish(name))
+        notes.add(*doubts.about_units(rows))
+        if purpose == "history":
+            notes.add(*doubts.about_names(layout, rows))
         if qualifier:
             rows.transformers = [
                 f"{unit} {qualifier}"[-MAX_NAME_LENGTH:] for unit in rows.transformers

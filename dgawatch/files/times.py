@@ -29,6 +29,7 @@ REWRITES = (
     (r"\s*上午\s*(\S+)", " $1 am"),
     (r"\s*下午\s*(\S+)", " $1 pm"),
 )
+USUAL_CLOCKS = ("%H:%M:%S%.f", "%I:%M:%S%.f %p")
 REWRITE_SAMPLE = 1000
 YEAR_1000_DAYS = -354_285
 EXCEL_DAYS_BEFORE_1970 = 25569
@@ -144,8 +145,19 @@ class TimeReader:
 
     def _read_clocks(self, cells: pl.Series) -> pl.DataFrame:
         texts = cells.unique()
-        read = [self._read_clock(text) for text in texts]
-        table = pl.DataFrame(read, {"us": pl.Int64, "local": pl.Boolean}, orient="row")
+        # Times to the second are too many to parse one by one.
+        bare = texts.str.strip_chars_start("T ")
+        usual = (bare.str.to_time(form, strict=False, cache=False) for form in USUAL_CLOCKS)
+        table = pl.select(us=pl.coalesce(usual).to_physical() // 1000, local=True)
+        odd = table["us"].is_null().arg_true()
+        if len(odd):
+            us, local = zip(*map(self._read_clock, texts.gather(odd)), strict=True)
+            table = pl.DataFrame(
+                [
+                    table["us"].scatter(odd, pl.Series(us, dtype=pl.Int64)),
+                    table["local"].scatter(odd, local),
+                ]
+            )
         return table[cells.cast(pl.Enum(texts)).to_physical()]
 
     def _clock(self, text: str) -> tuple[int | None, bool]:

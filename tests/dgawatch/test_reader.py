@@ -62,6 +62,7 @@ def dated(*cells, header="Date"):
         "Hidrógeno;Metano;Etano;Etileno;Acetileno;Monóxido de carbono;Dióxido de carbono;O2;N2",
         "Hidrogênio;Metano;Etano;Etileno;Acetileno;CO;Gás carbônico;Oxigênio;Nitrogênio",
         "Hydrogène;Méthane;Éthane;Éthylène;Acétylène;CO;Dioxyde de carbone;O2;Azote",
+        "H2;CH4;C2H6;C2H4;C2H2;Oxyde de carbone;Gaz carbonique;Oxygène;N2",
         "Wasserstoff;Methan;Ethan;Ethen;Ethin;Kohlenmonoxid;Kohlenstoffdioxid;Sauerstoff;Stickstoff",
         "Hidrogen;Metana;Etana;Etilena;Asetilena;Karbon Monoksida;Karbon Dioksida;Oksigen;Nitrogen",
         "氢气;甲烷（μL/L）;乙烷;乙烯;乙炔;一氧化碳;二氧化碳;氧气;氮气",
@@ -209,6 +210,7 @@ def test_a_report_with_a_column_per_sample(read):
         *("25 de marzo de 2024 20:30", "25 mars 2024 20h30", "25. März 2024 21:30 MEZ"),
         *("25 Maret 2024 20.30", "2024年3月25日 20:30", "2024/3/25 下午8:30", "20240325T203000Z"),
         *("45376.854166667", "1711398600", "1711398600000", "202403252030", "20:30 25/03/2024"),
+        *("25/03/2024 20:30:00.250", "3/25/2024 8:30:00 PM"),
         *("Mon Mar 25 20:30:00 2024", "25MAR2024:20:30:00", "2024-03-25 20:30:00 UTC"),
     ],
 )
@@ -308,6 +310,42 @@ def test_phases_side_by_side_are_separate_transformers(read):
     rows = read("Phase A,,,Phase B,,\nH2,CH4,C2H6,H2,CH4,C2H6\n1,2,3,4,5,6")
     assert names(rows) == ["unit phase a", "unit phase b"]
     assert rows.gases[:, 0].tolist() == [1, 4]
+
+
+@pytest.mark.parametrize(
+    "header", ["equipnum", "Power Transformer", "Oil Source", "Functional Location", "N° transfo"]
+)
+def test_other_headers_that_tell_transformers_apart(read, header):
+    assert len(read(f"{header},H2,CH4\n" + "A,1,2\nB,1,2\n" * 2).transformers) == 2
+
+
+def test_transformers_that_may_have_been_merged_are_pointed_out(read, capsys):
+    def said(text):
+        read(text, read_history)
+        return capsys.readouterr().err
+
+    days = [f"2024-03-{day}" for day in (10, 15, 20)]
+    assert "one transformer" not in said(dated(*days)) + said(dated(*days[::-1]))
+    assert "start again at line 5" in said(dated(*days, *days))
+    rows = "".join(f"{bay};{day};1;2\n" for bay, day in zip("ABA", days, strict=True))
+    assert "--column transformer=1" in said("Bay;Date;H2;CH4\n" + rows)
+
+
+def test_percentages_are_not_silently_taken_for_ppm(read, capsys):
+    small = f"{FIVE}\n0.01,0.02,0.003,0,0.0005"
+    assert five(read("Gases in % by volume\n" + small)) == [[100, 200, 30, 0, 5]]
+    assert five(read(f"Load 80 %\n{FIVE}\n10,20,3,0.4,0")) == [[10, 20, 3, 0.4, 0]]
+    assert capsys.readouterr().err == ""
+    read(small)
+    assert "percent by volume" in capsys.readouterr().err
+    read(f"{FIVE}\n" + "50,20,10,15,5\n" * 3)
+    assert "adds up to 100" in capsys.readouterr().err
+
+
+def test_the_date_of_sampling_outranks_that_of_analysis(read):
+    for header in ("Analysedatum;Probenahme", "Test date;Date sampled", "Data;Data da coleta"):
+        readings = read(f"{header};H2;CH4\n2024-03-28;2024-03-25;1;2", read_history)
+        assert times(readings) == ["2024-03-25 00:00:00"]
 
 
 def test_sources(read):
