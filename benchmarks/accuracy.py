@@ -1,9 +1,10 @@
 """The default design against a random forest and Duval's triangle, on the same held-out cases.
 
 FILE is a labelled file with group and sources columns. Every fit tunes on its own training cases.
+Each source then plays a site that records findings, rightly or wrongly, and retrains.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +17,22 @@ from models.cases import Cases, grouped_folds
 from models.classical.triangles import triangle_1
 from models.evaluation import score
 from models.features import FLOORS_PPM, gas_ratios
+from models.promotion import count_right, retrain
 from models.training import fit
 from models.validation import diagnose_held_out, honesty
 
 FOLDS = 5
 FIRST_SHUFFLE = 100
 """The design was chosen on shuffles with small seeds, so those would flatter it."""
+SITE_DRAWS = 5
+LABELLINGS = {
+    "right": lambda labels, rng: labels,
+    "shuffled": lambda labels, rng: rng.permutation(labels),
+    "D2 as PD": lambda labels, rng: np.where(labels == "D2", "PD", labels),
+    "D1 and D2 swapped": lambda labels, rng: np.select(
+        [labels == "D1", labels == "D2"], ["D2", "D1"], labels
+    ),
+}
 
 
 def usual_features(gases: np.ndarray) -> np.ndarray:
@@ -49,6 +60,27 @@ def compare(split: str, cases: Cases, held_out: list[np.ndarray], output: str) -
         report({"split": split, "method": method, "cases": scores.cases} | rounded, output)
 
 
+def retrain_at_site(source: str, others: Cases, site: Cases, output: str) -> None:
+    """Record some of half the site's cases, and score the live model on the other half."""
+    shipped = fit(others)
+    for treatment, relabel in LABELLINGS.items():
+        for count in (30, len(site) // 2):
+            gains, promoted = [], 0
+            for seed in range(SITE_DRAWS):
+                rng = np.random.default_rng(seed)
+                recorded, unseen = map(site.take, np.array_split(rng.permutation(len(site)), 2))
+                findings = replace(recorded, labels=relabel(recorded.labels, rng))
+                verdict = retrain(shipped, shipped, findings.take(np.arange(count)))
+                live = verdict.candidate if verdict.outcome == "promoted" else shipped
+                promoted += live is not shipped
+                gains.append(
+                    (count_right(live, unseen) - count_right(shipped, unseen)) / len(unseen)
+                )
+            row = {"site": source, "labels": treatment, "findings": count}
+            row |= {"promoted": f"{promoted}/{SITE_DRAWS}", "gain": round(np.mean(gains), 4)}
+            report(row | {"worst_gain": round(min(gains), 4)}, output)
+
+
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("file", type=Path, metavar="FILE")
@@ -72,6 +104,7 @@ def main() -> None:
     for source in sorted(set().union(*named)):
         held_out = np.isin(cases.groups, groups[[source in names for names in named]])
         compare(f"without {source}", cases, [held_out], arguments.format)
+        retrain_at_site(source, cases.take(~held_out), cases.take(held_out), arguments.format)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Turn the network's scores into honest probabilities, and say which classes stay plausible."""
 
+from typing import Annotated
+
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +12,13 @@ COVERAGE = 0.95
 """Aimed for on cases like the training ones, so that 90 % still holds on other sources."""
 FAMILIAR_SHARE = 0.99
 
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
 
 class Calibration(msgspec.Struct, frozen=True):
-    floor: float = 0.0
-    power: float = 1.0
-    plausible_from: float = 0.0
+    floor: Share = 0.0
+    power: Annotated[float, msgspec.Meta(gt=0, le=10)] = 1.0
+    plausible_from: Share = 0.0
     """The least probability of a plausible class."""
     familiar_within: float = 0.0
     """The furthest, in σ, that a familiar sample lies from every prototype."""

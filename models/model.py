@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.calibration import Calibration
+from models.calibration import Calibration, Share
 from models.duval_prior import duval_vote
 from models.errors import DgawatchError
 from models.features import FEATURE_SETS, Samples, has_gases
@@ -111,9 +111,9 @@ class _Stored(_Format):
     feature_set: str
     classes: tuple[str, ...]
     smoothing_factors: dict[str, Positive]
-    duval_weight: float
+    duval_weight: Share
     calibration: Calibration
-    patterns: list[list[float]]
+    patterns: Annotated[list[list[float]], msgspec.Meta(min_length=1)]
     votes: list[list[Annotated[float, msgspec.Meta(ge=0)]]]
     widths: list[Positive] | None
     references: References

@@ -51,8 +51,8 @@ def retrain(shipped: Model, live: Model, findings: Cases) -> Verdict:
         )
     candidate = adapt(shipped, tuning.take(supported))
     site, references = findings.take(held_out), clear_references(shipped)
-    new, old = _count_right(candidate, site), _count_right(live, site)
-    new_references, old_references = (_count_right(m, references) for m in (candidate, live))
+    new, old = count_right(candidate, site), count_right(live, site)
+    new_references, old_references = (count_right(m, references) for m in (candidate, live))
     evidence = (
         f"The candidate got {new} of {len(site)} held-out findings right (live model: {old}), and "
         f"{new_references} of {len(references)} reference prototypes "
@@ -97,5 +97,5 @@ def clear_references(shipped: Model) -> Cases:
     return references.take(of_label >= CLEAR_REFERENCE)
 
 
-def _count_right(model: Model, cases: Cases) -> int:
+def count_right(model: Model, cases: Cases) -> int:
     return int((model.diagnose(cases.samples).fault == cases.label_indices(FAULTS)).sum())

@@ -19,7 +19,6 @@ LEAST_SITE_VOTES = 50.0
 """Or so little that all findings together count for this many, lest they drown unseen faults."""
 SITE_WIDTHS = (START_WIDTH / 3, START_WIDTH)
 LEAST_SUPPORT = 0.05
-ITERATIONS = 25
 
 
 def adapt(shipped: Model, findings: Cases) -> Model:
@@ -36,19 +35,19 @@ def adapt(shipped: Model, findings: Cases) -> Model:
     # However many findings there are, they never matter more than the shipped knowledge.
     weights = np.repeat([min(1, len(anchors) / len(scored)), 1], [len(scored), len(anchors)])
 
-    def network_at(moves: Vector) -> Pnn:
-        return site.network(sigma * np.exp(moves[:-2]), *np.exp(moves[-2:]))
+    def error(moves: Vector, log_vote_and_width: Vector) -> float:
+        network = site.network(sigma * np.exp(moves), *np.exp(log_vote_and_width))
+        outputs, _ = network.respond(queries, site.pattern_of_row[scored])
+        return float(weights @ np.square(outputs - wanted).sum(axis=1) + PULL * moves @ moves)
 
-    def error(moves: Vector) -> float:
-        outputs, _ = network_at(moves).respond(queries, site.pattern_of_row[scored])
-        misses = weights @ np.square(outputs - wanted).sum(axis=1)
-        return float(misses + PULL * moves[:-2] @ moves[:-2])
-
-    reach, least_vote = np.full(len(sigma), REACH), min(1, LEAST_SITE_VOTES / len(findings))
-    lower = np.append(-reach, np.log([least_vote, SITE_WIDTHS[0]]))
-    upper = np.append(reach, np.log([MAX_SITE_VOTE, SITE_WIDTHS[1]]))
-    search = igwo(error, lower, upper, iterations=ITERATIONS, start=np.zeros(len(lower)))
-    return replace(shipped, network=network_at(search.best).rounded(), references=())
+    # Two searches: in one, the many σ would hide the two numbers that matter most.
+    still, reach = np.zeros(len(sigma)), np.full(len(sigma), REACH)
+    votes = min(1, LEAST_SITE_VOTES / len(findings)), MAX_SITE_VOTE
+    lower, upper = np.log([votes, SITE_WIDTHS]).T
+    best = igwo(lambda tried: error(still, tried), lower, upper, iterations=10).best
+    moves = igwo(lambda tried: error(tried, best), -reach, reach, start=still).best
+    network = site.network(sigma * np.exp(moves), *np.exp(best))
+    return replace(shipped, network=network.rounded(), references=())
 
 
 def is_supported(shipped: Model, findings: Cases) -> NDArray[np.bool_]:

@@ -19,7 +19,7 @@ from models.prototypes import MIN_BLEND, blend, clique_means, learn_prototypes
 
 PAPER_FEATURE_SETS = ("raw-ratios", "codes")
 PAPER_SIGMA_RANGE = (0.01, 3.0)
-MIN_CASES = 10
+MIN_CASES, MAX_CASES, MAX_CLASSES = 10, 50_000, 50
 MAX_TUNING_CASES = 2000
 MAX_PROTOTYPES = 400
 INNER_FOLDS = 5
@@ -42,10 +42,11 @@ def fit(
     """Fit the default design or, on a paper's features, that paper's plain network."""
     feature_set = feature_set or ("gas-ratios" if has_gases(cases.samples) else "log-ratios")
     cases = cases.learnable().one_per_group()
-    if len(cases) < MIN_CASES or len(set(cases.labels)) < 2:
+    faults = len(set(cases.labels))
+    if not (MIN_CASES <= len(cases) <= MAX_CASES and 2 <= faults <= MAX_CLASSES):
         raise DgawatchError(
-            f"Found {len(cases)} distinct cases of {len(set(cases.labels))} faults. "
-            f"Training needs at least {MIN_CASES} cases and two faults."
+            f"Found {len(cases):,} distinct cases of {faults:,} faults. Training needs "
+            f"{MIN_CASES} to {MAX_CASES:,} cases and 2 to {MAX_CLASSES} faults."
         )
     design_type = _PaperDesign if feature_set in PAPER_FEATURE_SETS else _DefaultDesign
     design = design_type(cases, feature_set, seed)

@@ -32,15 +32,15 @@ VERSIONS_LOCK = 0xD6A0002
 def live_model(client: redis.Redis, current: Model | None) -> Model:
     """Return the model in Redis. If Redis has no sound one, keep `current`, or use the shipped."""
     current = current or default_model()
-    if client.hgetall(MODEL_KEY) in ({}, _summary(current)):
-        return current
-    summary, rest = _read(client)
     try:
+        if client.hgetall(MODEL_KEY) in ({}, _summary(current)):
+            return current
+        summary, rest = _read(client)
         version = int(summary.pop(b"version"))
         factors = {name.decode(): float(sigma) for name, sigma in summary.items()}
         stored = msgspec.json.decode(rest) | {"version": version, "smoothing_factors": factors}
         return decode_model(msgspec.json.encode(stored), "The model in Redis")
-    except (DgawatchError, KeyError, TypeError, ValueError) as error:
+    except (DgawatchError, redis.ResponseError, AttributeError, KeyError, TypeError, ValueError) as error:
         log.warning("Keeping model %d, as the one in Redis is damaged: %s", current.version, error)
         return current
 
@@ -131,11 +131,14 @@ def roll_back(connection: psycopg.Connection, version: int) -> None:
 
 
 def _read(client: redis.Redis) -> list[Any]:
-    """Read both keys in one transaction, so that they are of one version."""
+    """Read both keys in one transaction, so that they are of one version.
+
+    A key of the wrong type gives an exception in its place, so that it can be overwritten.
+    """
     reads = client.pipeline()
     reads.hgetall(MODEL_KEY)
     reads.get(PATTERNS_KEY)
-    return reads.execute()
+    return reads.execute(raise_on_error=False)
 
 
 def _summary(model: Model) -> dict[bytes, bytes]:

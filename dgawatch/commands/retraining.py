@@ -62,6 +62,8 @@ def label(
         raise DgawatchError("Give a file or one finding, not both.")
     if not file and not fault:
         raise DgawatchError("Give a file of findings, or --fault. See `dgawatch label --help`.")
+    if not f"{by}{options.transformer}".isprintable():
+        raise DgawatchError("--by and --transformer must be printable text. Type them again.")
     with connect(load_settings()) as connection:
         migrate(connection)
         if file:
@@ -104,12 +106,17 @@ def model(
     rollback: Annotated[
         int | None, typer.Option(metavar="VERSION", help="Make this version live again.")
     ] = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the live model to a new file, for `evaluate`."),
+    ] = None,
     output: FormatOption = Format.text,
 ) -> None:
     """List the model's versions with their scores, or roll back to one."""
     from dgawatch.terminal_table import print_table
+    from models.model import encode_model
     from stream.database import connect, migrate
-    from stream.model_store import list_versions, restore_model, roll_back
+    from stream.model_store import list_versions, restore_model, roll_back, stored_live_model
     from stream.retraining import recent_runs
 
     settings = load_settings()
@@ -119,6 +126,9 @@ def model(
             roll_back(connection, rollback)
             restore_model(settings)
         versions, runs = list_versions(connection), recent_runs(connection, RECENT_RUNS)
+        if export:
+            with export.open("xb") as file:
+                file.write(encode_model(stored_live_model(connection)))
     if output is Format.jsonl:
         print_jsonl(versions)
         return
