@@ -34,7 +34,7 @@ def tables(results: list[Result]) -> list[Table]:
     if results[0].experiment == "sizes":
         return [
             _by_size("Accuracy %", results, _accuracy),
-            _by_size("CPU seconds for one fit", results, lambda result: f"{result.seconds:.3f}"),
+            _by_size("CPU seconds for one fit", results, lambda result: f"{result.seconds:.4f}"),
             *_gains(results),
         ]
     if results[0].experiment == "spread":
