@@ -56,24 +56,27 @@ def read_values(
     """Return the gases or ratios, which rows are unreadable, and which have no value at all."""
     names = GASES if measures.keys() <= set(GASES) else RATIOS
     values = np.full((len(names), len(piece)), np.nan)
-    lines, unreadable, empty = piece["line"].to_numpy(), dropped.copy(), np.ones(len(piece), bool)
-    for row, name in enumerate(names):
-        if name not in measures:
-            continue
-        cells = piece[str(measures[name].index)]
-        column = values[row]
-        column[:] = numbers.read(cells, measures[name].to_ppm)
-        bad = (column < 0) | (column > MAX_PPM)
-        if bad.any():
-            column[bad] = np.nan
-            bad &= ~unreadable
-            # A bad O2 or CO cell is no reason to lose sight of the fault gases.
-            vital = name in FAULT_GASES or name in RATIOS
-            what = "left out, with" if vital else f"read without {name.upper()}, having"
-            example = cells[int(bad.argmax())]
-            notes.add_rows(f"{what} an unreadable {name.upper()}", lines[bad], example)
-            unreadable |= bad & vital
-        empty &= np.isnan(column)
+    garbled = {}
+    for column, name in zip(values, names, strict=True):
+        if name in measures:
+            column[:] = numbers.read(piece[str(measures[name].index)], measures[name].to_ppm)
+            if (bad := (column < 0) | (column > MAX_PPM)).any():
+                column[bad], garbled[name] = np.nan, bad
+    unreadable = dropped.copy()
+    if vital := [bad for name, bad in garbled.items() if name in (*FAULT_GASES, *RATIOS)]:
+        # One bad cell must not hide an alarm in the other gases. More make the row suspect.
+        readable = np.isfinite(values[: len(FAULT_GASES)]).sum(axis=0)
+        unreadable |= sum(vital) > (readable >= 2)
+    lines, noted = piece["line"].to_numpy(), dropped.copy()
+    for name, bad in garbled.items():
+        for what, rows in (
+            ("left out, with", bad & unreadable & ~noted),
+            (f"read without {name.upper()}, having", bad & ~unreadable),
+        ):
+            example = piece[int(rows.argmax()), str(measures[name].index)]
+            notes.add_rows(f"{what} an unreadable {name.upper()}", lines[rows], example)
+        noted |= bad
+    empty = np.isnan(values).all(axis=0)
     percent = any(m.to_ppm == PERCENT and m.name in FAULT_GASES for m in measures.values())
     if percent and (np.nansum(values[: len(FAULT_GASES)], axis=0) > MAX_PPM / 2).any():
         raise DgawatchError(

@@ -3,12 +3,15 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from models.errors import DgawatchError
 
 
 class DateOrder(StrEnum):
@@ -73,6 +76,8 @@ def reads_file(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
+        if report := values.get("report"):
+            _check_report(report, values["file"])
         options = ReadOptions(**{name: values[name] for name in shared})
         command(options=options, **{name: values[name] for name in own if name != "options"})
 
@@ -87,3 +92,12 @@ def reads_file(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _check_report(report: Path, file: Path) -> None:
+    """Refuse, before any work, a report that cannot be written or would destroy the data."""
+    with suppress(OSError):  # Reading or writing will name the cause.
+        if not report.parent.is_dir():
+            raise DgawatchError(f"Cannot write the report {report}: its folder does not exist.")
+        if report.samefile(file):
+            raise DgawatchError(f"The report would overwrite {file}. Give --report another name.")

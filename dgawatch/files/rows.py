@@ -155,8 +155,9 @@ class RowReader:
 def rearranged(rows: Rows, order: NDArray[np.intp]) -> Rows:
     """Return these rows in this order, reusing the memory of `rows`, which is spent."""
     values = rows.values
-    for start in range(0, values.shape[1], 3):
-        values[: len(order), start : start + 3] = values[order, start : start + 3]
+    # Three values move as one item, so that the copy is quick and a third of the whole.
+    for triple in values.view(f"V{3 * values.itemsize}").T:
+        triple[: len(order)] = triple[order]
     return Rows(
         values[: len(order)],
         rows.transformers,

@@ -1,4 +1,4 @@
-"""Turn a column of times into UTC. Each distinct date and clock time is parsed only once."""
+"""Turn a column of times into UTC. Each distinct date is parsed only once."""
 
 import functools
 import re
@@ -29,7 +29,7 @@ REWRITES = (
     (r"\s*上午\s*(\S+)", " $1 am"),
     (r"\s*下午\s*(\S+)", " $1 pm"),
 )
-USUAL_CLOCKS = ("%H:%M:%S%.f", "%I:%M:%S%.f %p")
+USUAL_CLOCKS = ("%H:%M:%S", "%H:%M:%S%.f", "%I:%M:%S%.f %p")
 REWRITE_SAMPLE = 1000
 YEAR_1000_DAYS = -354_285
 EXCEL_DAYS_BEFORE_1970 = 25569
@@ -144,21 +144,17 @@ class TimeReader:
         return clock.select(date=date, us="us", local="local")
 
     def _read_clocks(self, cells: pl.Series) -> pl.DataFrame:
-        texts = cells.unique()
         # Times to the second are too many to parse one by one.
-        bare = texts.str.strip_chars_start("T ")
-        usual = (bare.str.to_time(form, strict=False, cache=False) for form in USUAL_CLOCKS)
-        table = pl.select(us=pl.coalesce(usual).to_physical() // 1000, local=True)
-        odd = table["us"].is_null().arg_true()
-        if len(odd):
-            us, local = zip(*map(self._read_clock, texts.gather(odd)), strict=True)
-            table = pl.DataFrame(
-                [
-                    table["us"].scatter(odd, pl.Series(us, dtype=pl.Int64)),
-                    table["local"].scatter(odd, local),
-                ]
-            )
-        return table[cells.cast(pl.Enum(texts)).to_physical()]
+        clocks = pl.select(us=pl.repeat(None, len(cells), dtype=pl.Int64), local=True)
+        if form := next((f for f in USUAL_CLOCKS if _clocks_us(cells[:9], f).count()), None):
+            clocks = clocks.with_columns(us=_clocks_us(cells, form))
+        odd = clocks["us"].is_null().arg_true()
+        if not len(odd):
+            return clocks
+        texts = cells[odd].unique()
+        table = pl.DataFrame(list(map(self._read_clock, texts)), clocks.schema, orient="row")
+        read = table[cells[odd].cast(pl.Enum(texts)).to_physical()]
+        return pl.DataFrame([column.scatter(odd, read[column.name]) for column in clocks])
 
     def _clock(self, text: str) -> tuple[int | None, bool]:
         clock = dates.read_clock(text.lstrip("Tt ,_-"))
@@ -183,6 +179,13 @@ class TimeReader:
                 for day in chosen
             ]
         return [(day - EPOCH.date()).days if day else None for day in chosen]
+
+
+def _clocks_us(cells: pl.Series, form: str) -> pl.Series:
+    # Polars parses a whole date and time twice as fast as a time alone.
+    dated = "1970-01-01 " + cells.str.strip_chars_start("T ")
+    times = dated.str.to_datetime(f"%Y-%m-%d {form}", time_unit="us", strict=False, cache=False)
+    return times.to_physical()
 
 
 def _counted_times(cells: pl.Series) -> pl.DataFrame:

@@ -153,11 +153,11 @@ def test_unreadable_rows_are_reported_with_their_lines(read, capsys, monkeypatch
     monkeypatch.setattr(delimited, "PIECE_CHARACTERS", piece)
     monkeypatch.setattr(delimited, "HEAD_ROWS", 4)
     lines = ["Gas results", f"{FIVE},CO,Remark", "1,2,3,4,5,6,", "", '1,2,3,4,5,6,"two', 'lines"']
-    lines += ["err,2,3,4,5,6,", "1,-2,3,4,5,6,", "1,5,2,3,4,5,6,7", "1,2", "1,2,inf,4,5,6,"]
+    lines += ["err,err,3,4,5,6,", "1,-2,3,4,500,6,", "1,5,2,3,4,5,6,7", "1,2", "1,2,inf,4,5,6,"]
     lines += ["1,2,3,4,500,oops,", "1,2,3,4,5,6,leaking, it seems"]
     samples = read("\r\n".join(lines))
-    assert samples.lines.tolist() == [3, 5, 12, 13]
-    assert samples.gases[2, 4] == 500
+    assert samples.lines.tolist() == [3, 5, 8, 11, 12, 13]
+    np.testing.assert_array_equal(samples.gases[2, :5], [1, np.nan, 3, 4, 500])
     said = capsys.readouterr().err
     for fault in ("H2 such as 'err': line 7", "'-2': line 8", "header: line 9", "cells: line 10"):
         assert fault in said
@@ -400,6 +400,22 @@ def test_limits_on_size(read, monkeypatch, tmp_path):
     monkeypatch.setattr(sheets, "MAX_FILE_BYTES", 10)
     with pytest.raises(DgawatchError, match="larger than the limit"):
         read(f"{FIVE}\n1,2,3,4,5")
+
+
+@pytest.mark.parametrize(("report", "cause"), [("a.csv", "overwrite"), ("no/a.html", "folder")])
+def test_a_report_never_replaces_its_data(dgawatch, tmp_path, report, cause):
+    (tmp_path / "a.csv").write_text(text := f"{FIVE}\n1,2,3,4,5")
+    ran = dgawatch("diagnose", tmp_path / "a.csv", "--report", tmp_path / report)
+    assert (ran.returncode, cause in ran.stderr) == (1, True)
+    assert (tmp_path / "a.csv").read_text() == text
+
+
+def test_clocks_of_several_styles_in_one_column(read, capsys):
+    clocks = ["08:00:01", "9:00:02", "1:00:03 PM", "14:00", "17:00:05+02:00", "25:00:00"]
+    readings = read(dated(*(f"25/03/2024 {clock}" for clock in clocks)), read_history)
+    expected = ["08:00:01", "09:00:02", "13:00:03", "14:00:00", "15:00:05"]
+    assert times(readings) == [f"2024-03-25 {clock}" for clock in expected]
+    assert "unreadable time: line 7" in capsys.readouterr().err
 
 
 def test_files_as_people_saved_them(shared_data):
