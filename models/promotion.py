@@ -18,6 +18,8 @@ MIN_SITE_ACCURACY = 0.5
 MAX_UNSUPPORTED = 0.3
 CLEAR_REFERENCE = 0.8
 """A reference counts if the shipped model gives its label this probability or more."""
+FIRM_REFERENCE = 0.7
+"""A model has it right with this or more. Wrong labels do harm well before an answer flips."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def retrain(shipped: Model, live: Model, findings: Cases) -> Verdict:
     candidate = adapt(shipped, tuning.take(supported))
     site, references = findings.take(held_out), clear_references(shipped)
     new, old = count_right(candidate, site), count_right(live, site)
-    new_references, old_references = (count_right(m, references) for m in (candidate, live))
+    new_references, old_references = (_count_firm(m, references) for m in (candidate, live))
     evidence = (
         f"The candidate got {new} of {len(site)} held-out findings right (live model: {old}), and "
         f"{new_references} of {len(references)} reference prototypes "
@@ -92,10 +94,17 @@ def clear_references(shipped: Model) -> Cases:
     """Return the shipped references that are beyond doubt. A site may redraw the borderlines."""
     labels, samples = (np.array(column) for column in zip(*shipped.references, strict=True))
     references = Cases(samples, labels, np.arange(len(labels)))
-    chances = shipped.diagnose(samples).probabilities
-    of_label = chances[references.groups, references.label_indices(FAULTS)]
-    return references.take(of_label >= CLEAR_REFERENCE)
+    return references.take(_chance_of_label(shipped, references) >= CLEAR_REFERENCE)
 
 
 def count_right(model: Model, cases: Cases) -> int:
     return int((model.diagnose(cases.samples).fault == cases.label_indices(FAULTS)).sum())
+
+
+def _count_firm(model: Model, references: Cases) -> int:
+    return int((_chance_of_label(model, references) >= FIRM_REFERENCE).sum())
+
+
+def _chance_of_label(model: Model, cases: Cases) -> NDArray[np.float32]:
+    chances = model.diagnose(cases.samples).probabilities
+    return chances[np.arange(len(cases)), cases.label_indices(FAULTS)]

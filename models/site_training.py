@@ -13,10 +13,11 @@ from models.pnn import Array, Pnn
 from models.prototypes import START_WIDTH, blend
 from models.training import MAX_PROTOTYPES, MAX_TUNING_CASES, PULL, REACH
 
-MAX_SITE_VOTE = 16.0
-"""A finding counts for up to this many shipped cases, as the search decides."""
+MAX_SITE_VOTE, FINDINGS_PER_VOTE = 16.0, 10
+"""The search may count a finding as several shipped cases: one for every ten findings."""
 LEAST_SITE_VOTES = 50.0
 """Or so little that all findings together count for this many, lest they drown unseen faults."""
+ANCHOR_WEIGHT = 3
 SITE_WIDTHS = (START_WIDTH / 3, START_WIDTH)
 LEAST_SUPPORT = 0.05
 
@@ -33,7 +34,9 @@ def adapt(shipped: Model, findings: Cases) -> Model:
     queries = np.vstack([site.features[scored], anchors])
     wanted = np.vstack([site.targets[scored], shipped.network.probabilities(anchors)])
     # However many findings there are, they never matter more than the shipped knowledge.
-    weights = np.repeat([min(1, len(anchors) / len(scored)), 1], [len(scored), len(anchors)])
+    weights = np.repeat(
+        [min(1, len(anchors) / len(scored)), ANCHOR_WEIGHT], [len(scored), len(anchors)]
+    )
 
     def error(moves: Vector, log_vote_and_width: Vector) -> float:
         network = site.network(sigma * np.exp(moves), *np.exp(log_vote_and_width))
@@ -42,8 +45,9 @@ def adapt(shipped: Model, findings: Cases) -> Model:
 
     # Two searches: in one, the many σ would hide the two numbers that matter most.
     still, reach = np.zeros(len(sigma)), np.full(len(sigma), REACH)
-    votes = min(1, LEAST_SITE_VOTES / len(findings)), MAX_SITE_VOTE
-    lower, upper = np.log([votes, SITE_WIDTHS]).T
+    least_vote = min(1, LEAST_SITE_VOTES / len(findings))
+    most_vote = np.clip(len(findings) / FINDINGS_PER_VOTE, 1, MAX_SITE_VOTE)
+    lower, upper = np.log([(least_vote, most_vote), SITE_WIDTHS]).T
     best = igwo(lambda tried: error(still, tried), lower, upper, iterations=10).best
     moves = igwo(lambda tried: error(tried, best), -reach, reach, start=still).best
     network = site.network(sigma * np.exp(moves), *np.exp(best))

@@ -40,7 +40,14 @@ def live_model(client: redis.Redis, current: Model | None) -> Model:
         factors = {name.decode(): float(sigma) for name, sigma in summary.items()}
         stored = msgspec.json.decode(rest) | {"version": version, "smoothing_factors": factors}
         return decode_model(msgspec.json.encode(stored), "The model in Redis")
-    except (DgawatchError, redis.ResponseError, AttributeError, KeyError, TypeError, ValueError) as error:
+    except (
+        DgawatchError,
+        redis.ResponseError,
+        AttributeError,
+        KeyError,
+        TypeError,
+        ValueError,
+    ) as error:
         log.warning("Keeping model %d, as the one in Redis is damaged: %s", current.version, error)
         return current
 
