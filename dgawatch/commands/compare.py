@@ -58,8 +58,6 @@ def compare(
             "compare needs mealpy and scikit-learn. Install dgawatch with its `compare` extra: "
             "pip install '.[compare]' in the checkout."
         )
-    if report and not report.parent.is_dir():
-        raise DgawatchError(f"Cannot write the report {report}: its folder does not exist.")
     from dgawatch.compare.experiments import plan
     from dgawatch.compare.report import print_tables, write_comparison_report
     from dgawatch.compare.running import run
