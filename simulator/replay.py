@@ -29,12 +29,12 @@ def replay(
     backfill: bool = False,
     on_progress: Callable[[int], object] = lambda rows: None,
 ) -> None:
-    """Publish every row in order, `speed` times faster than life, or flat out if it is None.
+    """Publish each transformer's rows in order, `speed` times faster than life, or flat out.
 
     `on_progress` is given the number of rows in each lot that Kafka accepts.
     """
     with Publisher(settings) as publisher:
-        for rows in _lots(readings.time_us, speed):
+        for rows in _when_due(readings.time_us, speed) if speed else _by_transformer(readings):
             publisher.publish(readings.take(rows), namespace, backfill)
             publisher.flush()
             on_progress(len(rows))
@@ -44,11 +44,15 @@ def replay(
             publisher.publish(readings.take(len(readings) - 1 - from_end), namespace)
 
 
-def _lots(time_us: NDArray[np.int64], speed: float | None) -> Iterator[NDArray[np.intp]]:
+def _by_transformer(readings: Readings) -> list[NDArray[np.intp]]:
+    """One transformer after another fills each message, and loads each state only once."""
+    rows = np.argsort(readings.unit, kind="stable")
+    return [rows[start : start + ROWS_PER_FLUSH] for start in range(0, len(rows), ROWS_PER_FLUSH)]
+
+
+def _when_due(time_us: NDArray[np.int64], speed: float) -> Iterator[NDArray[np.intp]]:
     """Yield the row numbers that are due, waiting when none is."""
-    due_seconds = np.zeros(len(time_us))
-    if speed and len(time_us):
-        due_seconds = (np.maximum.accumulate(time_us) - time_us[0]) / SECOND_US / speed
+    due_seconds = (np.maximum.accumulate(time_us) - time_us[:1]) / SECOND_US / speed
     started, sent = time.monotonic(), 0
     while sent < len(time_us):
         if (wait := due_seconds[sent] - (time.monotonic() - started)) > 0:
