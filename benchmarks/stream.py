@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from datetime import UTC, datetime
+from itertools import accumulate, product
 
 import msgspec
 import numpy as np
@@ -21,14 +22,15 @@ from stream.topics import READINGS, WORKERS, admin_client, home_partition
 
 TRANSFORMERS = 1000
 ROUNDS_PER_LOT = 200
+YEARS = range(2001, 2026)  # Another is added whenever a design is too quick for those so far.
 
 
-def preload(settings: Settings, readings: int, per_message: int) -> int:
-    """Publish an hourly fleet's readings in order of time, and return the number of messages."""
+def preload(settings: Settings, year: int, per_message: int) -> int:
+    """Publish a year of hourly readings in order of time, and return the number of messages."""
+    say("Preloading a year of readings")
     outbox, messages = Outbox(settings), 0
-    fleet = simulate_fleet(
-        TRANSFORMERS, readings / TRANSFORMERS / 24, seed=6, end=datetime.now(UTC), interval_hours=1
-    ).readings
+    end = datetime(year, 1, 1, tzinfo=UTC)
+    fleet = simulate_fleet(TRANSFORMERS, 365, seed=6, end=end, interval_hours=1).readings
     lot_rows = TRANSFORMERS * ROUNDS_PER_LOT
     for start in range(0, len(fleet), lot_rows):
         by_name: dict[str, list[object]] = {}
@@ -65,36 +67,43 @@ def rewind(settings: Settings) -> bool:
     return True
 
 
+def measure(
+    settings: Settings, design: str, work: str, seconds: float, available: int
+) -> list[float] | None:
+    """Return the messages, seconds and CPU seconds of one run, or None if the messages ran out."""
+    wait_until(lambda: rewind(settings))
+    arguments = [design, work, str(seconds), str(available)]
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "benchmarks.stream_designs", *arguments],
+        env=child_environment(settings),
+        timeout=seconds + 180,
+    )
+    return json.loads(printed.splitlines()[-1])
+
+
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--seconds", type=float, default=10)
-    options.add_argument("--readings", type=int, default=10_000_000, help="how many to preload")
     options.add_argument("--per-message", type=int, default=1, choices=[1, 10, 100])
     options.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
     options.add_argument("--works", nargs="+", default=["full", "transport"])
     chosen = options.parse_args()
     with throwaway_stack(kafka_session_seconds=4) as stack:
-        say(f"Preloading {chosen.readings:,} readings")
-        available = preload(stack.settings, chosen.readings, chosen.per_message)
-        for work in chosen.works:
-            for design in chosen.designs:
-                wait_until(lambda: rewind(stack.settings))
-                arguments = [design, work, str(chosen.seconds), str(available)]
-                printed = subprocess.check_output(
-                    [sys.executable, "-m", "benchmarks.stream_designs", *arguments],
-                    env=child_environment(stack.settings),
-                    timeout=chosen.seconds + 180,
-                )
-                messages, seconds, cpu_seconds = json.loads(printed.splitlines()[-1])
-                readings = messages * chosen.per_message
-                row = {
-                    "design": design,
-                    "work": work,
-                    "readings_per_second": round(readings / seconds),
-                    "cpu_us_per_reading": round(cpu_seconds / readings * 1e6, 2),
-                    "seconds": round(seconds, 1),
-                }
-                report(row, chosen.format)
+        totals = accumulate(preload(stack.settings, year, chosen.per_message) for year in YEARS)
+        available = next(totals)
+        for work, design in product(chosen.works, chosen.designs):
+            while not (run := measure(stack.settings, design, work, chosen.seconds, available)):
+                available = next(totals)
+            messages, seconds, cpu_seconds = run
+            readings = messages * chosen.per_message
+            row = {
+                "design": design,
+                "work": work,
+                "readings_per_second": round(readings / seconds),
+                "cpu_us_per_reading": round(cpu_seconds / readings * 1e6, 2),
+                "seconds": round(seconds, 1),
+            }
+            report(row, chosen.format)
 
 
 if __name__ == "__main__":

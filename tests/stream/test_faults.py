@@ -7,7 +7,7 @@ SHORT = {"readings": 20_000, "seconds": 10, "kafka_session_seconds": 4}
 
 def test_nothing_is_lost_or_doubled_under_any_fault():
     rows = list(run_scenarios(SCENARIOS, **SHORT))
-    assert [row for row in rows if not (is_sound(row) and row["alerts"])] == []
+    assert all(is_sound(row) and row["alerts"] for row in rows), "\n".join(map(str, rows))
 
 
 def test_the_suite_catches_a_worker_that_acknowledges_before_it_writes():
