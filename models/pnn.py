@@ -28,6 +28,11 @@ def precision_for(scaled: Array) -> type[np.floating]:
     return np.float32 if fits else np.float64
 
 
+def floored_exp(logs: Array) -> Array:
+    """Works in place. NumPy clips three times as fast as it takes a maximum."""
+    return np.exp(logs.clip(LOG_KERNEL_FLOOR, 0.0, out=logs), out=logs)
+
+
 @dataclass(frozen=True)
 class Pnn:
     """A class's score is the sum over patterns of vote × kernel, where d² = Σ (difference / σ)².
@@ -86,7 +91,7 @@ class Pnn:
             return np.divide(1, np.square(squares, out=squares), out=squares)
         # Relative to the nearest pattern, so that a small σ cannot underflow them all.
         logs = np.subtract(nearest, squares, out=squares)
-        return np.exp(np.maximum(logs, LOG_KERNEL_FLOOR, out=logs), out=logs)
+        return floored_exp(logs)
 
     @cached_property
     def _layers(self) -> tuple[Array, Array, Array]:
