@@ -125,6 +125,8 @@ def _verdict(view: FleetView, row: int, key: UnitKey, fleet: Fleet) -> Verdict:
         )
         reasons.insert(len(reasons) if verdict.status > Status.unknown else 0, silence)
         tags = [*tags, "Silent"]
+    if namespace == LIVE and verdict.settings.retired:
+        tags = [*tags, f"Retirement date {verdict.settings.retired}"]
     return replace(verdict, status=Status(view.status[row]), reasons=reasons, tags=tags)
 
 

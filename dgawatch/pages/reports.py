@@ -1,6 +1,7 @@
 """The pages' views of a backtest or a file of samples, as one self-contained HTML file."""
 
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from dgawatch.pages.trends import History
 from dgawatch.pages.views import Verdict
 from models.engine.snapshot import snapshot
 from models.gases import NO_FAULT
+from models.limits import limits_for
 from models.lone_sample import SampleDiagnoses
 from models.readings import Readings, Source, to_datetime, to_time_us
 from models.units import Fleet
@@ -54,7 +56,7 @@ def write_backtest_report(
             states[unit],
             fleet,
             tags=[f"Reached {Status(worst_ever[unit]).name} earlier"]
-            * int(worst_ever[unit] > now.status[unit]),
+            * int(worst_ever[unit] > max(now.status[unit], Status.unknown)),
         )
         for unit in {*order, *detailed}
     }
@@ -161,6 +163,8 @@ def _sample_trends(
             diagnoses.status[rows],
             np.full(len(rows), Quality.good, np.uint8),
         )
-        chart = views.trend_chart(history, [], fleet.settings_for(name), MOST_BUCKETS // 3)
+        limits = limits_for(fleet.settings_for(name))
+        limits = replace(limits, alarm=limits.lone_alarm)
+        chart = views.trend_chart(history, [], limits, MOST_BUCKETS // 3)
         sections.append((f"Trends of {name}, in ppm", chart))
     return sections

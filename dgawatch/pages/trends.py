@@ -21,7 +21,7 @@ LINE_COLOUR, FAINT_COLOUR, GRID_COLOUR = "#1f5fa8", "#8a94a1", "#edf0f4"
 LIMIT_DASHES = {Status.caution: "dot", Status.warning: "dash", Status.alarm: "solid"}
 LIMIT_SAMPLES = {Status.caution: "···", Status.warning: "- -", Status.alarm: "—"}
 PANEL_PIXELS, GAP_PIXELS = 68, 26
-MARGIN = {"l": 54, "r": 14, "t": 32, "b": 64}
+MARGIN = {"l": 62, "r": 14, "t": 32, "b": 64}
 MOST_ALERTS_MARKED = 500
 FEW_READINGS = 60
 GAP_INTERVALS = 8
@@ -50,7 +50,13 @@ def trend_figure(history: History, alerts: Sequence[Alert], limits: Limits, buck
         top = 1 - number * (PANEL_PIXELS + GAP_PIXELS) / height
         domain = [max(top - PANEL_PIXELS / height, 0), top]
         shared = {"fixedrange": True, "gridcolor": GRID_COLOUR, "tickfont": {"size": 11}}
-        return {"domain": domain, "zerolinecolor": "#c6cdd6", **shared, **more}
+        return {
+            "domain": domain,
+            "zerolinecolor": "#c6cdd6",
+            "ticklabelstandoff": 6,
+            **shared,
+            **more,
+        }
 
     names = [status.name for status in Status]
     layout = _frame(height, history.time_us[[0, -1]] // 1000)

@@ -13,8 +13,9 @@ from dgawatch.pages.duval import duval_figures
 from dgawatch.pages.frame import chart, render
 from dgawatch.pages.trends import GAS_LABELS, History, trend_figure
 from models.classical.opinions import METHOD_TITLES, ZONE_MEANINGS, second_opinions
+from models.classical.triangles import triangle_1_points
 from models.gases import CO, FAULTS, NO_FAULT
-from models.limits import figure, gas_statuses, limits_for
+from models.limits import Limits, figure, gas_statuses, limits_for
 from models.readings import Source, to_datetime
 from models.units import UnitSettings
 from models.verdicts import Alert, Status
@@ -51,7 +52,12 @@ class Verdict:
 
     @property
     def levels(self) -> list[Status]:
-        return list(map(Status, gas_statuses(self.gases, self.settings).tolist()))
+        levels = gas_statuses(self.gases, self.settings)
+        if self.rates is not None:
+            # Where there is a trend the alarm level is higher than a lone sample's.
+            below = self.gases[: len(levels)] < limits_for(self.settings).alarm
+            levels[below & (levels == Status.alarm)] = Status.warning
+        return list(map(Status, levels.tolist()))
 
 
 def overview(
@@ -85,26 +91,26 @@ def detail(
     trends = ""
     points, captions = verdict.gases[None], [when(verdict.time)]
     if history and len(history.time_us):
-        trends = trend_chart(history, alerts, verdict.settings, buckets)
+        trends = trend_chart(history, alerts, limits_for(verdict.settings), buckets)
         earlier, dates = _track(history)
         points, captions = np.vstack([earlier, points[:, :CO]]), dates + captions
+    has_place = verdict.settings.is_mineral and np.isfinite(triangle_1_points(points)).any()
     return _render(
         "detail.html",
         verdict=verdict,
         back=back,
         notices=notices,
         trends=trends,
-        duval=duval_charts(points, captions, track=True) if verdict.settings.is_mineral else [],
+        duval=duval_charts(points, captions, track=True) if has_place else [],
+        has_gases=np.isfinite(verdict.gases).any(),
         has_track=len(points) > 1,
         methods={METHOD_TITLES[method]: zone for method, zone in methods.items()},
         alerts=alert_table(alerts),
     )
 
 
-def trend_chart(
-    history: History, alerts: Sequence[Alert], settings: UnitSettings, buckets: int
-) -> Markup:
-    trends = trend_figure(history, alerts, limits_for(settings), buckets)
+def trend_chart(history: History, alerts: Sequence[Alert], limits: Limits, buckets: int) -> Markup:
+    trends = trend_figure(history, alerts, limits, buckets)
     return chart(trends, "Status and each gas over time, with limits and alerts")
 
 

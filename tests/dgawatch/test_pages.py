@@ -1,6 +1,7 @@
 """The served pages and the reports, in a real browser."""
 
 import csv
+import dataclasses
 import socket
 from datetime import UTC, datetime, timedelta
 
@@ -13,9 +14,11 @@ from benchmarks.pages import answers, find_chromium, headless_chromium, open_pag
 from dgawatch.pages import live, reports
 from dgawatch.pages.server import create_app
 from dgawatch.pages.thinning import thin
+from dgawatch.pages.views import Verdict
 from dgawatch.stack.ports import free_port
 from models.readings import HOUR_US
 from models.units import Fleet, UnitSettings
+from models.verdicts import Status
 from stream.state_store import connect_redis
 from tests.watching import Site
 
@@ -79,7 +82,7 @@ def assert_shows_the_arc(page):
     assert "C2H2" in page.inner_text("#reasons")
     assert page.inner_text("#probabilities .chosen th") in ("D1", "D2")
     assert page.locator("#methods tr").count() == 9
-    assert "acetylene raised" in page.inner_text(".alerts")
+    assert "acetylene alert raised" in page.inner_text(".alerts")
     assert page.locator(".chart[data-drawn]").count() == 3
     assert trends(page, "chart.data.some(trace => trace.name == 'alert')")
     assert page.locator(".chart .xy3 .js-line").first.bounding_box()["width"] > 500
@@ -101,8 +104,11 @@ def test_a_backtest_report(dgawatch, page, tmp_path):
     page.locator(".rangeselector .button").last.click()
     page.wait_for_function("() => document.querySelector('.chart').layout.yaxis4.range[1] > 777")
     assert trends(page, "chart.layout.xaxis.range") == whole
+    page.set_viewport_size({"width": 380, "height": 800})
+    page.wait_for_function("() => document.documentElement.scrollWidth <= 380")
     page.click("text=Overview")
-    page.locator("#overview").wait_for()
+    why = page.locator("#overview .why").first.bounding_box()
+    assert why["x"] + why["width"] <= 380
 
 
 def test_a_diagnosis_report(dgawatch, page, tmp_path):
@@ -114,7 +120,7 @@ def test_a_diagnosis_report(dgawatch, page, tmp_path):
     assert sum(int(n.replace(",", "")) for n in page.locator(".tile b").all_inner_texts()) == 2400
     assert page.locator(".chart[data-drawn]").count() == 4
 
-    page.locator(".chart").last.evaluate(
+    page.locator(".chart").first.evaluate(
         "chart => Plotly.Fx.hover(chart, [{curveNumber: chart.data.length - 1, pointNumber: 0}])"
     )
     assert page.locator(".hovertext").text_content().startswith(NAME)
@@ -167,6 +173,12 @@ def test_silent_and_unheard_transformers_are_not_shown_as_normal(settings, monke
     assert "arcing" in alarm
     assert "never reported" in client.get("/transformer?name=unheard").text
     assert client.get("/transformer?name=other").status_code == 404
+
+
+def test_an_empty_fleet_says_so(settings):
+    Site(settings)
+    text = create_app(settings, Fleet()).test_client().get("/").text
+    assert "No transformer has reported yet" in text
 
 
 def test_paging_reaches_everybody_with_real_units_first(settings, monkeypatch):
@@ -222,6 +234,23 @@ def test_a_busy_port_is_named(dgawatch):
         ran = dgawatch("serve", "--port", port, timeout=120)
     assert ran.returncode == 1
     assert f"port {port}: Address already in use" in ran.stderr
+
+
+def test_a_gas_is_marked_by_the_limit_that_judged_it():
+    lone = Verdict(
+        name="north",
+        link="",
+        status=Status.alarm,
+        reasons=[],
+        time=None,
+        gases=np.array([500.0, 500, 1, 1, 0, 1, 1, 1, 1]),  # Pre-failure: H2 725, CH4 400.
+        settings=UnitSettings(),
+        fault=0,
+        probabilities=np.ones(6) / 6,
+    )
+    trended = dataclasses.replace(lone, rates=np.zeros((3, 7)))
+    assert lone.levels[:3] == [Status.alarm, Status.alarm, Status.normal]
+    assert trended.levels[:3] == [Status.warning, Status.alarm, Status.normal]
 
 
 def test_thinning_keeps_every_isolated_peak_and_trough():
