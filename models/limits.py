@@ -131,31 +131,13 @@ def gas_statuses(gases_ppm: NDArray[np.float64], settings: UnitSettings) -> NDAr
     return np.select(reached, [Status.alarm, Status.warning, Status.caution]).astype(np.uint8)
 
 
-def lone_sample_status(gases_ppm: NDArray[np.float64], settings: UnitSettings) -> NDArray[np.uint8]:
-    """Return each row's `Status` from its levels alone; unknown if nothing was measured."""
-    status = gas_statuses(gases_ppm, settings).max(axis=-1)
-    nothing = np.isnan(gases_ppm[..., : len(JUDGED_GASES)]).all(axis=-1)
-    return np.where(nothing, Status.unknown, status).astype(np.uint8)
-
-
-def level_reasons(gases_ppm: NDArray[np.float64], settings: UnitSettings) -> list[str]:
-    """Return a sentence for each gas of one lone sample that is over a limit, worst first."""
-    statuses = gas_statuses(gases_ppm, settings).tolist()
-    limits = limits_for(settings)
-    tiers = {Status.caution: "caution", Status.warning: "warning", Status.alarm: "lone_alarm"}
-    return [
-        level_sentence(gas, gases_ppm[gas], limits, tiers[statuses[gas]])
-        for gas in sorted(range(len(statuses)), key=lambda gas: -statuses[gas])
-        if statuses[gas]
-    ]
-
-
 def level_sentence(gas: int, ppm: float, limits: Limits, tier: str) -> str:
     """Set a gas against the limit that `tier`, a field of `Limits`, names."""
     limit, source = getattr(limits, tier)[gas], getattr(limits, f"{tier}_sources")[gas]
     side = "above" if ppm > limit else "at" if ppm == limit else "below"
+    shown = f"{ppm:,.7g}" if figure(ppm) == figure(limit) else figure(ppm)
     return (
-        f"{FORMULAS[gas]} is {figure(ppm)} ppm, {side} the {tier.removeprefix('lone_')} limit of "
+        f"{FORMULAS[gas]} is {shown} ppm, {side} the {tier.removeprefix('lone_')} limit of "
         f"{figure(limit)} ppm ({source})."
     )
 

@@ -7,15 +7,13 @@ from models.engine.kernel import attach_faults, judge_rows
 from models.engine.rules import rules_for
 from models.engine.sentences import alert_reasons
 from models.engine.state import GAS_COUNT, KINDS, MONITOR, NORMAL, STATE_DTYPE
-from models.gases import C2H2, FAULT_GASES, FAULTS, NO_FAULT
+from models.gases import FAULT_GASES, FAULTS, NO_FAULT
 from models.model import Model
 from models.readings import Readings
 from models.units import Fleet
 from models.verdicts import Alert, Assessments, Status
 
 NOTICES_PER_CALL = 256
-DISCHARGES = [FAULTS.index("D1"), FAULTS.index("D2")]
-DISCHARGE_ACETYLENE_PPM = 2.0
 
 
 def judge(
@@ -76,14 +74,8 @@ def _diagnose(
 ) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
     if not len(gases_ppm):
         return np.empty(0, np.int8), np.empty((0, len(FAULTS)), np.float32)
-    probabilities = model.diagnose(gases_ppm).probabilities.copy()
-    # Whatever the ratios suggest, there is no spark or arc without acetylene.
-    probabilities[np.ix_(gases_ppm[:, C2H2] < DISCHARGE_ACETYLENE_PPM, DISCHARGES)] = 0
-    total = probabilities.sum(axis=1, keepdims=True)
-    named = total[:, 0] > 0
-    probabilities /= np.where(total > 0, total, np.nan)
-    fault = np.where(named, probabilities.argmax(axis=1), NO_FAULT)
-    return fault.astype(np.int8), probabilities.astype(np.float32, order="C")
+    diagnosis = model.diagnose(gases_ppm)
+    return diagnosis.fault, np.ascontiguousarray(diagnosis.probabilities)
 
 
 def _alerts(

@@ -22,6 +22,7 @@ from models.gases import C2H2
 
 CLEAR_SHARE = 0.9
 CLEAR_DAYS = 1.0
+REPEAT_FACTOR = 3.0
 TREND_DAYS = 14.0
 """How long a new monitor must watch before a high level counts as steady."""
 
@@ -31,8 +32,10 @@ def judge_acetylene(state: Record, rules: Record, day: float) -> None:
     track, log, alert = state.tracks[C2H2], state.logs[FROM_MONITOR], state.alerts[ACETYLENE]
     old = log.acetylene
     limit = max(rules.rise[C2H2], rules.share[C2H2] * old)
-    if track.median - track.base[WEEK] < limit / 4:
-        track.calm_day = day
+    if alert.status != NORMAL and max(track.level, track.recent[0]) - track.usual < limit / 4:
+        # The gas has lain still for weeks, so what it has gained since the notice is old too.
+        track.calm_day, log.acetylene = day, max(old, track.level)
+        return
     if not track.median - old > limit:
         return
     old *= min(common_gain(state, WEEK), MAX_COMMON_GAIN)
@@ -43,10 +46,13 @@ def judge_acetylene(state: Record, rules: Record, day: float) -> None:
     gradual = min(track.level, two) - old >= limit and track.recent[2] - old >= limit / 2
     if not (sudden or gradual):
         return
-    paused = track.calm_day > alert.notified_day + 3 and day - track.calm_day < 2
-    if alert.status == NORMAL or two >= 1.5 * old or (sudden and paused):
+    # A standing alarm is repeated for a new step, a rise after a rest, or far more gas.
+    step, earlier = two - track.recent[2], track.recent[2] - track.base[WEEK]
+    stepped = step >= 1.25 * limit and (step > earlier or two >= 1.5 * old)
+    rested = track.calm_day > alert.notified_day
+    if alert.status == NORMAL or stepped or rested or two >= REPEAT_FACTOR * old:
         window = WEEK if two - track.base[WEEK] > (two - old) / 2 else MONTH
-        mark_onset(state, window)
+        mark_onset(state, window, alert.status == NORMAL or stepped or rested)
         days = day - state.base_day[window] if two - track.base[window] > limit * 0.8 else 0.0
         raise_acetylene(state, FROM_MONITOR, track.median, limit, days, day)
 

@@ -5,7 +5,6 @@ import math
 from models.engine.compiled import Values, compiled
 from models.engine.state import (
     ACETYLENE,
-    CAUTION,
     FROM_LAB,
     FROM_MONITOR,
     GASSING,
@@ -20,7 +19,7 @@ from models.gases import C2H2, CO
 
 KEEP, ASK, FORGET = range(3)
 FAULT_GAS_MASK = (1 << CO) - 1
-STEADY_REFRESH_DAYS = 7.0
+STEADY_REFRESH_DAYS, ALERT_REFRESH_DAYS = 7.0, 0.45
 # A few ppm of added gas are scaled up to the amounts in known cases. Only their shares matter.
 TYPICAL_FAULT_PPM = 200.0
 
@@ -49,8 +48,9 @@ def choose_gas(
     if source > FROM_LAB:
         state.diagnosed_day = -math.inf
         return FORGET if state.announced and not added else KEEP
-    fresh = day - state.diagnosed_day < STEADY_REFRESH_DAYS and version == state.model_version
-    if state.status <= CAUTION and fresh and source == FROM_MONITOR and not state.announced:
+    refresh_days = STEADY_REFRESH_DAYS if state.status < WARNING else ALERT_REFRESH_DAYS
+    fresh = day - state.diagnosed_day < refresh_days and version == state.model_version
+    if fresh and source == FROM_MONITOR and not state.announced:
         return KEEP
 
     sample = state.logs[source].day[0] == day

@@ -14,6 +14,7 @@ from models.engine.state import (
     GOOD,
     MISSING,
     MONITOR,
+    MONTH,
     NORMAL,
     SILENCE,
     UNKNOWN,
@@ -29,7 +30,10 @@ COLLAPSED_SHARE, RECOVERED_SHARE, DEAD_SHARE = 0.6, 0.7, 0.2
 MANY_GASES = 4
 FROZEN_READINGS = 6
 WORKS_DAYS = 14.0
-UNPROVEN_DEGASSING_DAYS = 45.0
+FADED_SHARE = 0.5
+# Degassing leaves at least this share of the CO, and is proved when the gases regain as much.
+TRACE_SHARE = 0.025
+RELAPSE_DAYS, CONVALESCENT_DAYS = 10.0, 5.0
 # A bad reading adds 2 and a good one takes off 1, so an intermittent failure adds up too.
 TROUBLE_SCORE = 6.0
 
@@ -47,6 +51,14 @@ def emptiness(ppm: Values) -> int:
 
 
 @compiled
+def screen_sample(log: Record, ppm: Values) -> int:
+    """Return the quality of a sparse reading, which has no trend to be held against."""
+    quality, co = emptiness(ppm), log.ppm[CO, 0]
+    dead = co >= SUBSTANTIAL_PPM[CO] and ppm[CO] <= TRACE_SHARE * co
+    return COLLAPSE if quality == GOOD and dead else quality
+
+
+@compiled
 def screen(state: Record, rules: Record, ppm: Values, day: float) -> tuple[int, int]:
     """Return a reading's quality and the gases in it that may enter the trends."""
     state.troubled_gases = 0
@@ -58,10 +70,15 @@ def screen(state: Record, rules: Record, ppm: Values, day: float) -> tuple[int, 
         return FROZEN, 0
     if state.recorded_work:
         _apply_recorded_work(state, day)
-    if day - state.degassed_day < 365 and day > state.works_end_day:
+    if state.degassing_unproven or state.works_end_day < day < state.degassed_day + 365:
         _review_degassing(state, rules, ppm, day)
+    elif state.opened_day == state.trusted_day and _has_faded(state):
+        _start_seep(state, day)
+        state.degassing_unproven = True
+        for gas in range(GAS_COUNT):
+            state.tracks[gas].before_degassing = state.tracks[gas].highest
     if _has_collapsed(state, ppm, moved, day):
-        return COLLAPSE, _risen_despite_collapse(state, ppm)
+        return COLLAPSE, _risen_despite_collapse(state, rules, ppm)
 
     trusted = reported
     overdue = max(2.0, silent_days(state.logs[FROM_MONITOR].interval_days))
@@ -78,7 +95,7 @@ def screen(state: Record, rules: Record, ppm: Values, day: float) -> tuple[int, 
             quality = trouble
             state.troubled_gases |= 1 << gas
             trusted &= ~(1 << gas)
-    if state.degassing_unproven and not _hydrogen_has_risen(state, ppm):
+    if state.degassing_unproven and not _could_be_arc(state, rules, ppm):
         trusted &= ~(1 << C2H2)
     return quality, trusted
 
@@ -139,26 +156,46 @@ def _has_collapsed(state: Record, ppm: Values, moved: int, day: float) -> bool:
     if not state.collapsed:
         return False
 
-    # Degassing lowers every gas, leaves some CO and CO2, and reads steadily afterwards.
-    plausible = lower >= sure - (ppm[H2] > state.tracks[H2].settled and sure > 4)
-    plausible = plausible and not (ppm[CO] <= 0 or ppm[CO2] <= 0)
+    # Degassing lowers every gas but perhaps H2, leaves some CO and CO2, and then reads steadily.
+    plausible = lower >= sure - (ppm[H2] >= 0.8 * state.tracks[H2].settled and sure > 4)
+    plausible = plausible and not (
+        ppm[CO] <= TRACE_SHARE * state.tracks[CO].settled or ppm[CO2] <= 0
+    )
     if not (was_collapsed and plausible and moved < 2):
         state.steady_day, state.steady_count = day, 0
     state.steady_count += 1
     recorded = day <= state.works_end_day
-    if recorded or (state.steady_count >= 3 and day - state.steady_day >= 2):
+    if recorded or (state.steady_count >= 4 and day - state.steady_day >= 2):
         _start_seep(state, day)
         state.degassing_unproven = not recorded
     return state.collapsed == 1
 
 
 @compiled
-def _risen_despite_collapse(state: Record, ppm: Values) -> int:
+def _has_faded(state: Record) -> bool:
+    """Whether CO and most other gases have halved in three months, too slowly for a collapse."""
+    sure = faded = 0
+    for gas in range(GAS_COUNT):
+        track = state.tracks[gas]
+        former = math.inf
+        for ppm in track.ten_daily[8:]:
+            former = min(former, ppm)
+        if track.count > 0 and former >= max(SUBSTANTIAL_PPM[gas], 6 * track.noise):
+            sure += 1
+            if track.settled < FADED_SHARE * former:
+                faded += 1
+            elif gas == CO:
+                return False
+    return faded >= 2 and 3 * faded >= 2 * sure
+
+
+@compiled
+def _risen_despite_collapse(state: Record, rules: Record, ppm: Values) -> int:
     """Return the gases that stand well above their old level: a failure does not explain them."""
     risen = 0
     for gas in range(GAS_COUNT):
         track = state.tracks[gas]
-        believable = gas != C2H2 or _hydrogen_has_risen(state, ppm)
+        believable = gas != C2H2 or _could_be_arc(state, rules, ppm)
         margin = track.step if gas != C2H2 else 0.0
         if believable and track.count > 0 and ppm[gas] > 1.2 * track.usual + margin:
             risen |= 1 << gas
@@ -168,10 +205,12 @@ def _risen_despite_collapse(state: Record, ppm: Values) -> int:
 
 
 @compiled
-def _hydrogen_has_risen(state: Record, ppm: Values) -> bool:
+def _could_be_arc(state: Record, rules: Record, ppm: Values) -> bool:
     """An arc makes hydrogen as well as acetylene. A failing instrument makes acetylene alone."""
     hydrogen = state.tracks[H2]
-    return ppm[H2] > 1.3 * hydrogen.base[WEEK] + max(5.0, 4 * hydrogen.noise)
+    before = min(hydrogen.base[WEEK], hydrogen.base[MONTH])
+    risen = ppm[H2] > 1.3 * before + max(3.0, 4 * hydrogen.noise)
+    return risen or ppm[C2H2] >= rules.lone_alarm[C2H2]
 
 
 @compiled
@@ -181,6 +220,7 @@ def _start_seep(state: Record, day: float) -> None:
         earlier = track.before_degassing if day - state.degassed_day < 60 else 0.0
         track.before_degassing = max(earlier, track.settled)
     state.degassed_day, state.collapsed, state.degassing_unproven = day, False, False
+    state.degassed_share = 1
     restart(state, day)
 
 
@@ -202,17 +242,22 @@ def _apply_recorded_work(state: Record, day: float) -> None:
 
 @compiled
 def _review_degassing(state: Record, rules: Record, ppm: Values, day: float) -> None:
-    """Gas seeping back proves a degassing. Gas leaping back shows that it was the instrument."""
+    """Gas seeping back proves a degassing. Gas leaping about shows that it was the instrument."""
     fallen = returned = 0
-    share = 0.0
+    weights = least = most = 0.0
     for gas in range(GAS_COUNT):
         track = state.tracks[gas]
-        former = track.before_degassing
+        former, daily = track.before_degassing, track.daily
         if former >= SUBSTANTIAL_PPM[gas] and track.count > 0 and track.usual < 0.7 * former:
             fallen += 1
-            share += track.level / former
             returned += 0.7 * former < ppm[gas] < 1.4 * former and ppm[gas] > 1.4 * track.settled
-    if returned >= 2 and 3 * returned >= 2 * fallen:
+            weight = former / max(SUBSTANTIAL_PPM[gas], 6 * track.noise)
+            weights += weight
+            least += weight * min(daily[0], daily[1], daily[2], track.level) / former
+            most += weight * max(daily[0], daily[1], daily[2], track.level) / former
+    co = state.tracks[CO].level
+    erratic = state.degassing_unproven and (ppm[CO] < 0.7 * co - 2 or ppm[CO] > 1.5 * co + 10)
+    if erratic or (returned >= 2 and 3 * returned >= 2 * fallen):
         state.degassed_day, state.degassing_unproven = -math.inf, False
         restart(state, day)
         for gas in range(GAS_COUNT):
@@ -221,13 +266,11 @@ def _review_degassing(state: Record, rules: Record, ppm: Values, day: float) -> 
                 seed(track, track.before_degassing)
                 track.count = SEED_READINGS
                 set_allowances(state, rules, gas, day)
-    elif state.degassing_unproven:
-        share /= max(fallen, 1)
-        state.steady_count += 1
-        if day - state.degassed_day < 1 or state.steady_count < 3 + SEED_READINGS:
-            state.degassed_share = share
-        overdue = day - state.degassed_day > UNPROVEN_DEGASSING_DAYS
-        if overdue or share > state.degassed_share + 0.04:
+    elif state.degassing_unproven and day - state.degassed_day >= 1:
+        # Time alone proves nothing: a monitor can read steadily low for ever.
+        if fallen:
+            state.degassed_share = min(state.degassed_share, most / weights)
+        if not fallen or least / weights > state.degassed_share + TRACE_SHARE:
             state.degassing_unproven = False
 
 
@@ -237,18 +280,25 @@ def judge_monitor(state: Record, trouble: int, gap_days: float, day: float) -> N
     alert = state.alerts[MONITOR]
     if trouble == GOOD:
         state.trouble_score = max(state.trouble_score - min(max(3 * gap_days, 1.0), 3.0), 0.0)
-        if state.trouble_score == 0:
+        alert.quiet_days += gap_days
+        if state.trouble_score == 0 and not (
+            state.relapsed and alert.quiet_days < CONVALESCENT_DAYS
+        ):
             resolve(state, MONITOR)
         return
-    if state.trouble_score == 0:
+    if state.trouble_score == 0 and alert.status == NORMAL:
         state.trouble_day = day - gap_days if trouble == SILENCE else day
     # Silence has lasted by the time it is seen, and is over as soon as readings return.
     state.trouble_score = min(state.trouble_score + (1 if trouble == SILENCE else 2), TROUBLE_SCORE)
     if trouble == FROZEN:
         state.trouble_score = TROUBLE_SCORE
     lasting = state.trouble_score == TROUBLE_SCORE and day - state.trouble_day >= 0.08
+    if alert.status != NORMAL:
+        alert.quiet_days = 0
     if alert.status == NORMAL:
         alert.cause = trouble
+        # A monitor that keeps failing is one event, so it must then stay well for longer.
+        state.relapsed = day - alert.notified_day < RELAPSE_DAYS
         if lasting or trouble == SILENCE:
             notify(state, MONITOR, UNKNOWN, state.troubled_gases, FROM_MONITOR, day)
     elif alert.cause == SILENCE and lasting:

@@ -4,8 +4,14 @@ import math
 
 from models.engine.compiled import Values, compiled, fill, has, push, resolve, silent_days
 from models.engine.gassing import creeping_gases, judge_gassing
-from models.engine.levels import judge_acetylene, judge_levels, meet_acetylene
-from models.engine.quality import emptiness, judge_monitor, screen
+from models.engine.levels import (
+    judge_acetylene,
+    judge_levels,
+    meet_acetylene,
+    note_levels,
+    raise_level,
+)
+from models.engine.quality import emptiness, judge_monitor, screen, screen_sample
 from models.engine.rules import SPARSE_DAYS
 from models.engine.samples import judge_sample, log_sample
 from models.engine.state import (
@@ -48,7 +54,7 @@ def judge_row(state: Record, rules: Record, source: int, time_us: int, ppm: Valu
     if source == ACKNOWLEDGE:
         if state.alerts[ACETYLENE].status and day < state.alerts[ACETYLENE].notified_day:
             return LATE
-        _acknowledge(state, day)
+        _acknowledge(state, rules, day)
     elif source > FROM_LAB:
         # Work recorded long afterwards must not wipe the trends that have built up since.
         if day > state.trusted_day - STALE_WORK_DAYS or state.alerts[MONITOR].status:
@@ -98,6 +104,7 @@ def _judge_reading(
     if trusted:
         begin_reading(state, rules, day)
         jumped = spiked = False
+        log.unconfirmed = 0
         watched_days = 0.0
         for gas in range(GAS_COUNT):
             track = state.tracks[gas]
@@ -106,6 +113,7 @@ def _judge_reading(
                 spiked |= follow(state, rules, gas, ppm[gas], day)
                 if abs(ppm[gas] - track.median) > track.step:
                     jumped = True
+                    log.unconfirmed |= (ppm[gas] > track.median) << gas
                 else:
                     state.gases[gas] = ppm[gas]
         for gas in range(GAS_COUNT, len(ppm)):
@@ -122,7 +130,7 @@ def _judge_reading(
         judge_gassing(state, rules, trusted, watched_days, day)
         judge_levels(state, rules, trusted, watched_days, day)
         if state.opened_day == day:
-            log.creeping, log.unconfirmed = creeping_gases(state, rules, day), 0
+            log.creeping = creeping_gases(state, rules, day)
 
     trouble = GOOD if quality == SUSPECT else quality
     log.untrusted = trouble != GOOD
@@ -143,7 +151,8 @@ def _judge_sparse(
     state: Record, rules: Record, source: int, ppm: Values, gap_days: float, day: float
 ) -> int:
     log = state.logs[source]
-    quality = emptiness(ppm)
+    watched = source == FROM_MONITOR and not state.recorded_work
+    quality = screen_sample(log, ppm) if watched else emptiness(ppm)
     log.untrusted = quality != GOOD
     if source == FROM_MONITOR:
         state.troubled_gases = 0
@@ -172,7 +181,7 @@ def _judge_sparse(
 
 
 @compiled
-def _acknowledge(state: Record, day: float) -> None:
+def _acknowledge(state: Record, rules: Record, day: float) -> None:
     """Clear the alerts that readings alone would not: an arc's, and a laboratory sample's."""
     track, log = state.tracks[C2H2], state.logs[FROM_MONITOR]
     if state.alerts[ACETYLENE].status != NORMAL and track.count > 0:
@@ -182,6 +191,14 @@ def _acknowledge(state: Record, day: float) -> None:
         alert = state.alerts[kind]
         if alert.source == FROM_LAB and day >= alert.notified_day:
             resolve(state, kind)
+    # The acetylene alarm may have stood in for a level alarm.
+    alarming = 0
+    for gas in range(GAS_COUNT):
+        track = state.tracks[gas]
+        alarming |= (min(track.recent[0], track.recent[1]) >= rules.alarm[gas]) << gas
+    if alarming and not has(state.announced, LEVEL):
+        raise_level(state, FROM_MONITOR, alarming, 0, day)
+        note_levels(state, state.gases)
 
 
 @compiled

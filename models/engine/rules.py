@@ -14,7 +14,7 @@ from models.units import Fleet, UnitSettings
 # choices; for ethylene it is close to the 0.5 ppm/day that monitor makers suggest.
 WEEKLY_RISE_PPM = (25.0, 5.0, 7.0, 4.0, 2.0, 100.0, 1750.0)
 # The same as a share of the level, since load and temperature move a gas in proportion.
-WEEKLY_RISE_SHARE = (0.20, 0.07, 0.10, 0.06, 0.10, 0.25, 0.50)
+WEEKLY_RISE_SHARE = (0.25, 0.08, 0.10, 0.06, 0.10, 0.25, 0.50)
 # Acetylene's ordinary growth is under IEC 60599's typical 4 ppm a year, or 37 with a tap changer.
 ACETYLENE_PPM_PER_YEAR = 2.0
 TAP_CHANGER_ACETYLENE_PPM_PER_YEAR = 75.0

@@ -25,19 +25,23 @@ from models.engine.state import (
     WARNING,
     Record,
 )
+from models.engine.trends import RISE_EXPONENT
 from models.gases import C2H2, CO
 
 REPEATABILITY = 0.15
 """Two samples of the same oil can differ by this share."""
 SEEP_SHARE = 0.4
 TABLE_4_DAYS = (118.0, 290.0, 745.0)
+OLD_SAMPLE_SPACING_DAYS = 25.0
 
 
 @compiled
 def log_sample(log: Record, ppm: Values, day: float) -> None:
-    push(log.day, day)
+    """Keep the last three samples, and older ones far enough apart to span months."""
+    kept = 3 if log.day[2] - log.day[3] < OLD_SAMPLE_SPACING_DAYS else SAMPLE_POINTS
+    push(log.day[:kept], day)
     for gas in range(GAS_COUNT):
-        push(log.ppm[gas], ppm[gas])
+        push(log.ppm[gas][:kept], ppm[gas])
 
 
 @compiled
@@ -60,9 +64,11 @@ def _reference(log: Record, gas: int, skip: int) -> float:
     last = ppm[_earlier(log, gas, skip)]
     usual = median_of(last, ppm[_earlier(log, gas, skip + 1)], ppm[_earlier(log, gas, skip + 2)])
     reference = max(last, usual)
+    # When CO leaps back as well, the low samples were the instrument's doing.
+    share = 1.0 if log.ppm[CO, 0] > 2 * log.ppm[CO, _earlier(log, CO, skip)] else SEEP_SHARE
     for index in range(1 + skip, SAMPLE_POINTS):
-        if log.day[0] - log.day[index] < TABLE_4_DAYS[2] and SEEP_SHARE * ppm[index] > reference:
-            reference = SEEP_SHARE * ppm[index]
+        if log.day[0] - log.day[index] < TABLE_4_DAYS[2] and share * ppm[index] > reference:
+            reference = share * ppm[index]
     return reference
 
 
@@ -80,12 +86,25 @@ def _table_4(log: Record, rules: Record, gas: int) -> tuple[int, float]:
             count, days, total = count + 1, days - age, total + ppm[index]
             squares, products, oldest = squares + age * age, products - age * ppm[index], index
     span = log.day[0] - log.day[oldest]
-    if count < 3 or span < TABLE_4_DAYS[0]:
+    if count < 3:
         return 0, 0.0
     slope = (count * products - days * total) / (count * squares - days * days)
     limit = rules.table_4[0 if span < TABLE_4_DAYS[1] else 1, gas] * span
-    real = slope * span > max(rules.table_3[gas] / 2, 2 * REPEATABILITY * total / count)
-    return (oldest if real and slope * span > limit else 0), limit
+    # Over fewer months than Table 4 asks for, the samples must add up to a Table 3 change.
+    limit = max(limit, rules.table_3[gas] / (1 if span < TABLE_4_DAYS[0] else 2))
+    limit = max(limit, 2 * REPEATABILITY * total / count)
+    return (oldest if slope * span > limit else 0), limit
+
+
+@compiled
+def _has_made_headway(log: Record, rules: Record, gas: int) -> bool:
+    """Whether a gas stands above the last sample that is old enough to show a slow rise."""
+    ppm, since = log.ppm[gas], 0
+    for index in range(1, SAMPLE_POINTS):
+        if log.day[0] - log.day[since] < OLD_SAMPLE_SPACING_DAYS and not math.isnan(ppm[index]):
+            since = index
+    pace = rules.table_4[1, gas] * (log.day[0] - log.day[since])
+    return ppm[0] - ppm[since] > max(pace, min(REPEATABILITY / 3 * ppm[0], rules.table_3[gas]))
 
 
 @compiled
@@ -94,7 +113,7 @@ def judge_sample(state: Record, rules: Record, source: int, ppm: Values, day: fl
     log, alert = state.logs[source], state.alerts[GASSING]
     unconfirmed = log.unconfirmed
     log.unconfirmed = log.creeping = 0
-    rising = still_rising = 0
+    rising = still_rising = evident = 0
     status, cause = WARNING, BY_TABLE_4
     for gas in range(GAS_COUNT):
         track, last, bit = state.tracks[gas], _earlier(log, gas, 0), 1 << gas
@@ -113,22 +132,23 @@ def judge_sample(state: Record, rules: Record, source: int, ppm: Values, day: fl
         if not sure:
             since, limit = _table_4(log, rules, gas)
             before = log.ppm[gas, since]
-        pace = rules.table_4[1, gas] * (day - log.day[last])
-        headway = ppm[gas] - log.ppm[gas, last] > max(pace, REPEATABILITY / 3 * ppm[gas])
+        headway = _has_made_headway(log, rules, gas)
         if headway:
             still_rising |= bit
         if not (sure or (since > 0 and headway)):
             continue
-        if gas >= CO or not (sure or ppm[gas] > rules.caution[gas]):
+        days = day - log.day[since]
+        brisk = ppm[gas] - before > rules.rise[gas] * max(days / 7, 1.0) ** RISE_EXPONENT
+        if gas >= CO or not (sure or brisk or ppm[gas] > rules.caution[gas]):
             log.creeping |= bit
             continue
         rising |= bit
-        days = day - log.day[since]
         fast = ppm[gas] - before > 4 * rules.rise[gas] * max(days / 7, 1.0)
         if sure and ppm[gas] > rules.warning[gas] and (fast or ppm[gas] >= rules.lone_alarm[gas]):
             status = ALARM
         cause = BY_TABLE_3 if sure else cause
         if status > alert.status:
+            evident |= bit
             track.rose_from, track.rose_to = before, ppm[gas]
             track.rose_limit, track.rose_days = limit, days
 
@@ -139,7 +159,7 @@ def judge_sample(state: Record, rules: Record, source: int, ppm: Values, day: fl
             if gas != C2H2 or state.alerts[ACETYLENE].status == NORMAL:
                 state.tracks[gas].onset = log.ppm[gas, since]
     if rising and status > alert.status and not arcing:
-        notify(state, GASSING, status, rising, source, day)
+        notify(state, GASSING, status, evident, source, day)
         alert.cause = cause
     elif alert.status != NORMAL and alert.source == source:
         alert.gases |= rising

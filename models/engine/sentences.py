@@ -1,6 +1,7 @@
 """Put a state into words: why an alert stands or ended, the likely fault, and what to do."""
 
 import math
+from datetime import datetime
 
 import numpy as np
 
@@ -64,16 +65,29 @@ def alert_reasons(
         return [RESOLUTIONS[kind].format(gases=_names(alert["gases"]))]
     if kind == MONITOR:
         return [_trouble(state), MONITOR_ADVICE]
+    return [*_evidence(state, kind, settings), *_conclusions(state, kind, settings)]
+
+
+def _conclusions(state: np.void, kind: int, settings: UnitSettings) -> list[str]:
+    alert = state["alerts"][kind]
     advice = ALARM_ADVICE if alert["status"] == ALARM else WARNING_ADVICE
     advice = ACETYLENE_ADVICE if kind == ACETYLENE else advice
-    return [*_evidence(state, kind, settings), _fault(state, settings), advice]
+    return [_fault(state, settings), advice]
 
 
 def explain(state: np.void, settings: UnitSettings) -> list[str]:
     """Explain a transformer's status as of its last reading."""
     standing = [kind for kind in range(len(KINDS)) if state["alerts"][kind]["status"] != NORMAL]
     standing.sort(key=lambda kind: -int(state["alerts"][kind]["status"]))
-    reasons = [reason for kind in standing for reason in alert_reasons(state, kind, settings)]
+    reasons = []
+    for kind in standing:
+        if kind == MONITOR:
+            reasons += alert_reasons(state, kind, settings)
+            continue
+        date = f"{_time(state['alerts'][kind]['notified_day']):%Y-%m-%d}"
+        reasons += _high_now(state, kind, settings)
+        reasons += (f"As notified on {date}: {text}" for text in _evidence(state, kind, settings))
+        reasons += _conclusions(state, kind, settings)
     if reasons:
         return list(dict.fromkeys(reasons))
     if state["status"] == UNKNOWN:
@@ -91,19 +105,35 @@ def explain(state: np.void, settings: UnitSettings) -> list[str]:
             reasons.append(f"Creeping up faster than is typical: {_names(log['creeping'])}.")
         if log["unconfirmed"]:
             reasons.append(
-                f"{_names(log['unconfirmed'])} rose by more than IEEE C57.104 Table 3 allows. "
-                "Confirm with another sample."
+                f"{_names(log['unconfirmed'])} jumped in the last sample. One sample alone can be "
+                "wrong, so the next one decides."
             )
     if not reasons:
         return ["Every measured gas is within its typical level, and no rise has been seen."]
     return [*reasons, "No rise that calls for a warning has been seen. Keep watching."]
 
 
+def _high_now(state: np.void, kind: int, settings: UnitSettings) -> list[str]:
+    """Set the last trusted values of an alert's gases against their limits, worst first."""
+    alert, limits = state["alerts"][kind], limits_for(settings)
+    from_lab = alert["source"] == FROM_LAB
+    ppm = state["logs"][FROM_LAB]["ppm"][:, 0] if from_lab else state["gases"]
+    high = [gas for gas in _members(alert["gases"]) if ppm[gas] > limits.warning[gas]]
+    return [
+        level_sentence(
+            gas, ppm[gas], limits, "alarm" if ppm[gas] >= limits.alarm[gas] else "warning"
+        )
+        for gas in sorted(high, key=lambda gas: -ppm[gas] / limits.alarm[gas])
+    ]
+
+
 def _evidence(state: np.void, kind: int, settings: UnitSettings) -> list[str]:
     alert, limits = state["alerts"][kind], limits_for(settings)
-    reasons = []
-    for gas in _members(alert["gases"]):
-        track = state["tracks"][gas]
+    reasons, tracks = [], state["tracks"]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        strength = np.nan_to_num((tracks["rose_to"] - tracks["rose_from"]) / tracks["rose_limit"])
+    for gas in sorted(_members(alert["gases"]), key=lambda gas: -strength[gas]):
+        track = tracks[gas]
         if kind == LEVEL:
             ppm = state["level_ppm"][gas]
             tier = "alarm" if ppm >= limits.alarm[gas] else "lone_alarm"
@@ -115,7 +145,8 @@ def _evidence(state: np.void, kind: int, settings: UnitSettings) -> list[str]:
         elif track["rose_to"] > 0:
             reasons.append(_rise(gas, track, alert["cause"], settings))
             if track["rose_to"] > limits.warning[gas]:
-                reasons.append(level_sentence(gas, track["rose_to"], limits, "warning"))
+                tier = "alarm" if track["rose_to"] >= limits.alarm[gas] else "warning"
+                reasons.append(level_sentence(gas, track["rose_to"], limits, tier))
     if alert["source"] == FROM_LAB:
         reasons.append("These figures come from laboratory samples.")
     return reasons
@@ -137,7 +168,7 @@ def _rise(gas: int, track: np.void, cause: int, settings: UnitSettings) -> str:
     else:
         source = "dgawatch's limit, given this monitor's noise"
     text += f"; the limit is a rise of {figure(limit)} ppm ({source})"
-    return text + (", or two thirds of that in two gases." if after - before < limit else ".")
+    return text + (", or less when CH4 and C2H4 rise together." if after - before < limit else ".")
 
 
 def _fault(state: np.void, settings: UnitSettings) -> str:
@@ -159,11 +190,14 @@ def _fault(state: np.void, settings: UnitSettings) -> str:
 def _trouble(state: np.void) -> str:
     alert = state["alerts"][MONITOR]
     since, until = (
-        f"{to_datetime(round(day * DAY_US, -6)):%Y-%m-%d %H:%M} UTC"
-        for day in (float(state["trouble_day"]), float(alert["notified_day"]))
+        f"{_time(day):%Y-%m-%d %H:%M} UTC" for day in (state["trouble_day"], alert["notified_day"])
     )
     gases = _names(alert["gases"]) or "all gases"
     return TROUBLES[int(alert["cause"])].format(gases=gases, since=since, until=until)
+
+
+def _time(day: float) -> datetime:
+    return to_datetime(int(round(float(day) * DAY_US, -6)))
 
 
 def _members(mask: int) -> list[int]:

@@ -133,6 +133,7 @@ STATE_DTYPE = np.dtype(
         ("degassing_unproven", "u1"),
         ("recorded_work", "u1"),  # An operator event that waits for the next reading.
         ("no_trend_alarm", "u1"),
+        ("relapsed", "u1"),  # The monitor alert came back soon after the one before.
     ]
 )
 

@@ -8,6 +8,7 @@ from models.engine.state import (
     DAILY_POINTS,
     FROM_MONITOR,
     GAS_COUNT,
+    GASSING,
     MONTH,
     QUARTER,
     WEEK,
@@ -24,6 +25,9 @@ RISE_EXPONENT = 0.6
 SEEP_SHARE = 0.6
 SEEP_PER_DAY = 0.02
 SEEP_DAYS = 120.0
+# Acetylene is given less room, since a repaired arc may strike again.
+ACETYLENE_SEEP_SHARE = 0.3
+ACETYLENE_SEEP_PER_DAY = 0.004
 
 
 @compiled
@@ -135,7 +139,7 @@ def _close_day(state: Record, rules: Record, day: float) -> None:
             track.highest = 0
             for ppm in track.ten_daily[1:]:
                 track.highest = max(track.highest, ppm)
-        if day - state.daily_day[-1] < 4 * DAILY_POINTS:
+        if day - state.daily_day[-1] < 4 * DAILY_POINTS and not state.alerts[GASSING].status:
             # The newest days are left out, or the start of a fault would be learned as wander.
             bend = abs(daily[3] - 2 * daily[6] + daily[9])
             bend = min(bend, 3 * track.wander + rules.rise[gas] / 4)
@@ -148,8 +152,12 @@ def _close_day(state: Record, rules: Record, day: float) -> None:
 
     acetylene, log = state.tracks[C2H2], state.logs[FROM_MONITOR]
     if acetylene.count >= SEED_READINGS:
-        grown = log.acetylene + rules.acetylene_per_day * (day - state.opened_day)
-        log.acetylene = min(grown, max(acetylene.usual, acetylene.settled, acetylene.level))
+        per_day, former = rules.acetylene_per_day, acetylene.before_degassing
+        if log.acetylene < ACETYLENE_SEEP_SHARE * former:
+            fading = math.exp((state.degassed_day - day) / (2 * SEEP_DAYS))
+            per_day += ACETYLENE_SEEP_PER_DAY * former * fading
+        grown = log.acetylene + per_day * (day - state.opened_day)
+        log.acetylene = min(grown, max(acetylene.usual, acetylene.settled, acetylene.median))
 
 
 @compiled
@@ -184,7 +192,11 @@ def set_allowances(state: Record, rules: Record, gas: int, day: float) -> None:
     for window in range(len(track.base)):
         base, days = track.base[window], day - state.base_day[window]
         stretch = (days / 7) ** RISE_EXPONENT if days > 8 else 1.0
-        least = max(rules.rise[gas], rules.share[gas] * base)
+        least = rules.share[gas] * max(base, track.explained)
+        if day - state.connected_day > 30:
+            # By now a high gas has shown its own wander, and need not be presumed to have much.
+            least = median_of(least / 3, 3 * rules.rise[gas], least)
+        least = max(rules.rise[gas], least)
         allowed = max(least * stretch, scatter * math.sqrt(stretch)) * inexperience
         seep = SEEP_SHARE * track.before_degassing - base
         if seep > 0 and day - state.degassed_day < 365:
