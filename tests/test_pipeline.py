@@ -2,10 +2,9 @@
 
 import json
 import signal
+import subprocess
 import sys
-import threading
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
@@ -21,24 +20,13 @@ from simulator.replay import replay
 from stream.database import connect
 from stream.messages import LIVE
 from stream.settings import Settings
+from tests.watching import endpoint
 
 
 @pytest.fixture
 def pager():
-    """A webhook on loopback. `pager.titles` lists what it has been sent."""
-
-    class Webhook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            notice = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.titles.append(notice["title"])
-            self.send_response(200)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Webhook) as server:
-        server.titles, server.url = [], f"http://127.0.0.1:{server.server_port}/hook"
-        threading.Thread(target=server.serve_forever).start()
-        yield server
-        server.shutdown()
+    with endpoint() as webhook:
+        yield webhook
 
 
 @pytest.fixture
@@ -120,8 +108,8 @@ def test_up_pages_for_live_alarms_only_and_keeps_its_data(
 
     # The replay's alerts reached Kafka first, so a page for them would have come by now.
     replay(live, servers_of(site), LIVE)
-    wait_for(lambda: "live-unit: acetylene alarm" in pager.titles)
-    assert not [title for title in pager.titles if "replayed-unit" in title]
+    wait_for(lambda: "live-unit: acetylene alarm" in pager.titles())
+    assert not [title for title in pager.titles() if "replayed-unit" in title]
     wait_for(lambda: alarmed_in_prometheus(site) == {"replayed-unit", "live-unit"})
     history = query(site, "SELECT * FROM history ORDER BY transformer, time")
     assert len(history) == len(replayed) + len(live)
@@ -131,13 +119,13 @@ def test_up_pages_for_live_alarms_only_and_keeps_its_data(
     assert dgawatch("backup", tmp_path / "backup.zip").returncode == 0
     moved = on_free_ports(replace(site, data_dir=tmp_path / "moved"))
     assert dgawatch("restore", tmp_path / "backup.zip", settings=moved).returncode == 0
-    paged = len(pager.titles)
+    paged = len(pager.titles())
     up, _ = start_up(moved)
     assert query(moved, "SELECT * FROM history ORDER BY transformer, time") == history
     seen = ["acknowledge", "live-unit", "--by", "Duty engineer", "--reason", "Inspected"]
     assert dgawatch(*seen, settings=Settings(data_dir=moved.data_dir)).returncode == 0
-    wait_for(lambda: "live-unit: acetylene alert resolved" in pager.titles)
-    assert "live-unit: acetylene alarm" not in pager.titles[paged:]
+    wait_for(lambda: "live-unit: acetylene alert resolved" in pager.titles())
+    assert "live-unit: acetylene alarm" not in pager.titles()[paged:]
     assert_all_end(up, signal.SIGINT, wait_for)
 
 
@@ -179,5 +167,16 @@ def test_the_demo_accounts_for_every_reading_and_leaves_the_site_alone(dgawatch,
     assert (totals["rejected"], totals["model_versions"]) == (0, 2)
     assert totals["alerts"] == len(alerts)
     assert any(alert["status"] == "alarm" and alert["fault"] for alert in alerts)
-    assert not pager.titles and not site.data_dir.exists()
+    assert not pager.titles() and not site.data_dir.exists()
     assert not list((tmp_path / "temporary").glob("dgawatch-demo-*"))
+
+
+def test_sigterm_during_the_start_leaves_no_process_and_no_folder(dgawatch, tmp_path, wait_for):
+    demo = dgawatch.start("demo", env={"TMPDIR": str(tmp_path)}, stderr=subprocess.PIPE)
+    children = wait_for(lambda: len(found := psutil.Process(demo.pid).children()) >= 3 and found)
+    assert list(tmp_path.glob("dgawatch-demo-*"))
+    demo.terminate()
+    said = demo.communicate(timeout=60)[1]
+    assert (demo.returncode, said.splitlines()[-1]) == (0, "Stopping...")
+    assert not [child for child in children if child.is_running()]
+    assert not list(tmp_path.glob("dgawatch-demo-*"))

@@ -174,6 +174,8 @@ def prometheus_server(folder: Path, settings: Settings) -> Child:
         f"--config.file={config}",
         f"--storage.tsdb.path={folder / 'prometheus'}",
         "--storage.tsdb.retention.size=10GB",
+        # A restart marks nothing stale, and what ended with it must not live to page.
+        "--query.lookback-delta=1m",
         f"--web.listen-address={LOOPBACK}:{settings.prometheus_port}",
         "--web.cors.origin=^$",  # Other sites' pages in a local browser may not read the fleet.
         "--log.level=warn",
