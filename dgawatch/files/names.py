@@ -1,6 +1,7 @@
 """Work out which transformer each row belongs to, and whether a laboratory measured it."""
 
 import re
+import unicodedata
 from collections import defaultdict
 
 import numpy as np
@@ -15,6 +16,7 @@ NAME_ROLES = ("site", "transformer", "phase")
 
 def tidy(text: str) -> str:
     """Replace line breaks and other control characters, which no name may hold, with spaces."""
+    text = unicodedata.normalize("NFC", text)  # An accent has two spellings that look alike.
     return re.sub(r"[\x00-\x1f\x7f-\x9f\xa0\ud800-\udfff]+", " ", text).strip()
 
 

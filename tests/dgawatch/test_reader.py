@@ -300,6 +300,7 @@ def test_transformer_names(read):
     assert named("Unit", "ppm", "ppm") == ["unit", "unit"]
     assert named("ID_Trafo", "007", "", "", "=1+1") == ["007", "007", "007", "=1+1"]
     assert named("Asset", '"North\nT1"') == ["North T1"]
+    assert named("Asset", "Süd", "Su\u0308d") == ["Süd", "Süd"]
     assert named("Substation,Transformer", "A,T1", "B,T1", "B,T2") == ["A T1", "B T1", "T2"]
     assert named("Transformer", "a", "b", "a", transformer="a") == ["a", "a"]
     assert named("Sample ID", 1, transformer="north") == ["north"]
