@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from models.engine.state import STATE_DTYPE, new_states
+from models.engine.state import STATE_DTYPE, STATE_FORMAT, new_states
 from models.errors import DgawatchError
 from stream.messages import UnitKey
 from stream.settings import Settings
 from stream.standing_alerts import AlertRecord
 from stream.topics import home_partition
 
-PREFIX = "dgawatch:1:"  # The number is the format of everything under it.
+PREFIX = f"dgawatch:{STATE_FORMAT}:"  # The number is the format of everything under it.
 LAYOUT, COUNTERS, WORKERS = (PREFIX + name for name in ("partitions", "counters", "workers"))
 SEPARATOR = "\x1f"  # Names hold no control characters.
 WORKER_TIMEOUT_SECONDS = 30
