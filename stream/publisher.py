@@ -1,11 +1,13 @@
 """Publish readings to Kafka, and know that they arrived."""
 
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, Self
 
 import msgspec
 import numpy as np
 from kafka import KafkaProducer
+from kafka.errors import KafkaTimeoutError
 
 from models.readings import Readings
 from stream.kafka_clients import connect_kafka, explained_kafka_errors
@@ -59,7 +61,10 @@ class Publisher:
                 delivery.get()
 
     def close(self) -> None:
-        self._producer.close(timeout=0)
+        """Drop what is unsent. Left to itself, kafka-python would raise and stay open."""
+        self._producer._sender.force_close()
+        with suppress(KafkaTimeoutError):
+            self._producer.close(timeout=1)
 
     def __enter__(self) -> Self:
         return self
