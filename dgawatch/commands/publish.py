@@ -63,7 +63,7 @@ def acknowledge(
     namespace: Namespace = "live",
     output: FormatOption = Format.text,
 ) -> None:
-    """Record who has seen an acetylene alarm, and why it may clear."""
+    """Record who has seen an acetylene alarm or a lab sample's alert, and why it may clear."""
     _record_event("acknowledge", namespace, transformer, by, reason, output)
 
 
@@ -95,6 +95,7 @@ def _record_event(
 ) -> None:
     import msgspec
 
+    from models.engine.state import ACETYLENE, FROM_LAB, NORMAL
     from models.readings import to_datetime
     from stream.decoding import refusal
     from stream.messages import Reading
@@ -117,10 +118,12 @@ def _record_event(
             f"No transformer named {transformer!r} has reported in the namespace {namespace!r}. "
             "The fleet page lists the names."
         )
-    standing = [r.alert.kind for r in store.alerts((namespace, transformer)) if r.ended_at is None]
-    if source == "acknowledge" and "acetylene" not in standing:
+    alerts = unit.states[0]["alerts"]
+    stands = alerts["status"] != NORMAL
+    if source == "acknowledge" and not (stands[ACETYLENE] or FROM_LAB in alerts["source"][stands]):
         raise DgawatchError(
-            f"{transformer} has no acetylene alarm. Other alerts clear by themselves."
+            f"{transformer} has no acetylene alarm and no alert from a lab sample. Other alerts "
+            "clear by themselves."
         )
     # A monitor's clock may run a little ahead, and the event must follow the alarm that it answers.
     event.time = max(now, to_datetime(max(0, unit.states["last_us"].max())))

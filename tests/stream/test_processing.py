@@ -196,6 +196,16 @@ def test_an_acknowledgement_is_archived_and_clears_the_alarm(settings, dgawatch,
     wait_for(lambda: query(settings, events) == [("acknowledge",), ("degassing",)])
 
 
+def test_only_an_alert_that_readings_would_not_clear_can_be_acknowledged(
+    settings, processor, dgawatch
+):
+    who = ("--by", "Duty engineer", "--reason", "Sampled again")
+    processor.process(HOME, as_records([reading(0, QUIET, source="lab")]))
+    assert "clear by themselves" in dgawatch("acknowledge", NAME, *who).stderr
+    processor.process(HOME, as_records([reading(2000, QUIET | {"c2h4": 300}, source="lab")], 1))
+    assert dgawatch("acknowledge", NAME, *who).returncode == 0
+
+
 def test_a_replay_can_be_forgotten_but_live_history_cannot(settings, store, dgawatch, wait_for):
     dgawatch.start("archive")
     dgawatch.start("worker")
