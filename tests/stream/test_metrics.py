@@ -26,7 +26,7 @@ def values(scrape, name, **labels):
     ]
 
 
-def test_a_scrape_describes_the_fleet_and_the_pipeline(settings, promtool, wait_for):
+def test_a_scrape_describes_the_fleet_and_the_pipeline(settings, wait_for):
     site = Site(settings, Fleet(transformers={"absent": UnitSettings()}))
     site.send("daily", 20, h2=31.5)
     site.send(HOSTILE_NAME, 12, 8, 4, 0, c2h2=80)
@@ -38,8 +38,6 @@ def test_a_scrape_describes_the_fleet_and_the_pipeline(settings, promtool, wait_
     wait_for(lambda: values(exporter.scrape(), "store_up") == [1, 1])
     scrape = exporter.scrape()
 
-    lint = subprocess.run([promtool, "check", "metrics"], input=scrape, capture_output=True)
-    assert lint.returncode == 0, lint.stderr
     assert values(scrape, "gas_ppm", transformer="daily", gas="h2") == [31.5]  # 20 hours old.
     assert values(scrape, "gas_ppm", transformer="daily", gas="o2") == []  # Missing is not 0.
     [taken] = values(scrape, "last_sample_timestamp_seconds", transformer="daily")
@@ -57,6 +55,13 @@ def test_a_scrape_describes_the_fleet_and_the_pipeline(settings, promtool, wait_
     assert values(scrape, "model_version") == [1]
     for name in re.findall(r"dgawatch_\w+", " ".join(rule.condition for rule in RULES)):
         assert f"# TYPE {name} ".encode() in scrape
+
+
+def test_promtool_finds_no_fault_with_a_scrape(settings, promtool, wait_for):
+    Site(settings).send(HOSTILE_NAME, *range(200, -1, -4), c2h2=80)
+    exporter = Exporter(settings, Fleet(transformers={"absent": UnitSettings()}))
+    wait_for(lambda: values(exporter.scrape(), "store_up") == [1, 1])
+    subprocess.run([promtool, "check", "metrics"], input=exporter.scrape(), check=True)
 
 
 def test_dead_or_mute_kafka_and_postgres_do_not_hide_an_alarm(settings):
