@@ -1,7 +1,7 @@
 """What every compiled part of the engine shares."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numpy.typing import NDArray
@@ -11,13 +11,14 @@ from models.engine.state import NORMAL, Record
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Values = NDArray[Any]
+# Without reference counts and Python wrappers the engine compiles and runs about twice as fast.
+LEAN: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 
 def compiled(function: Function) -> Function:
     """Compile a function that only other compiled functions call, and that allocates nothing."""
-    # Without reference counts and Python wrappers it compiles and runs about twice as fast.
-    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(error_model="numpy", **options)(function)
+    options = {**LEAN, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 @compiled

@@ -30,9 +30,10 @@ REPEAT_DAYS = 60.0
 CALM_STRENGTH = 0.3
 FAST_STRENGTH = 4.0
 # How long the gases must make no headway before the alert clears, by the window that raised it.
-PATIENCE_DAYS = (10.0, 20.0, 40.0)
+PATIENCE_DAYS = (14.0, 25.0, 40.0)
 MAX_COMMON_GAIN = 1.3
 ARC_SETTLING_DAYS = 3.0
+WARM_UP_DAYS = 3.0
 
 
 @compiled
@@ -115,7 +116,7 @@ def _is_oil_hot(state: Record, rules: Record, gain: float, told: int, day: float
 @compiled
 def judge_gassing(state: Record, rules: Record, trusted: int, gap_days: float, day: float) -> None:
     alert = state.alerts[GASSING]
-    if day - state.connected_day < 2 and common_gain(state, WEEK) > MAX_COMMON_GAIN:
+    if day - state.connected_day < WARM_UP_DAYS and common_gain(state, WEEK) > MAX_COMMON_GAIN:
         restart(state, day)  # The monitor is still warming up.
         return
     arc = state.alerts[ACETYLENE]
@@ -182,7 +183,9 @@ def _rising_gases(
             track.calm_day = day
         if strength < (REPEAT_STRENGTH if has(told, gas) else 1.0):
             continue
-        confirmed |= rising != 0 or strength >= SURE_STRENGTH
+        # Two gases confirm each other. One alone needs a third reading, as spikes come in pairs.
+        thrice = track.recent[2] - reference >= track.allowed[window]
+        confirmed |= rising != 0 or (strength >= SURE_STRENGTH and thrice)
         confirmed |= _has_held(state, rules, gas, window, reference)
         rising |= 1 << gas
         if gas < CO and window == WEEK and strength >= FAST_STRENGTH and value > rules.warning[gas]:
@@ -232,7 +235,7 @@ def explain_all(state: Record) -> None:
 @compiled
 def _wait_for_quiet(state: Record, rules: Record, trusted: int, gap_days: float) -> None:
     alert = state.alerts[GASSING]
-    watched = not state.degassing_unproven
+    watched = not (state.degassing_unproven or state.collapsed)
     for gas in range(GAS_COUNT):
         track = state.tracks[gas]
         if has(alert.gases, gas):

@@ -24,12 +24,12 @@ def judge(
     # The compiled loops check no bounds, and would be compiled again for each other layout.
     if len(states) != len(readings.transformers):
         raise ValueError(f"{len(states)} states for {len(readings.transformers)} transformers")
-    unit = np.require(readings.unit, np.int32, "CW")
+    unit = np.require(readings.unit, np.int32, ("C", "W"))
     columns = (
         unit,
-        np.require(readings.time_us, np.int64, "CW"),
-        np.require(readings.gases, np.float64, "CW"),
-        np.require(readings.source, np.uint8, "CW"),
+        np.require(readings.time_us, np.int64, ("C", "W")),
+        np.require(readings.gases, np.float64, ("C", "W")),
+        np.require(readings.source, np.uint8, ("C", "W")),
     )
     assessments = Assessments(
         status=np.empty(count, np.uint8),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numba
 
-from models.engine.compiled import Values, fill
+from models.engine.compiled import LEAN, Values, fill
 from models.engine.naming import ASK, FORGET, KEEP, choose_gas
 from models.engine.rows import judge_row
 from models.engine.rules import SMOOTHING_DAYS
@@ -19,7 +19,7 @@ from models.readings import DAY_US
 def _build(sources: str) -> tuple[Callable[..., tuple[int, int, int]], Callable[..., None]]:
     """Numba's cache ignores edits to other files, but its key covers closed-over values."""
 
-    @numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+    @numba.njit(cache=True, nogil=True, **LEAN)
     def judge_rows(
         states: Values,
         rules: Values,
@@ -66,7 +66,7 @@ def _build(sources: str) -> tuple[Callable[..., tuple[int, int, int]], Callable[
                 state.announced = 0
         return len(unit), asked, noticed
 
-    @numba.njit(cache=True, nogil=True, _nrt=False)
+    @numba.njit(cache=True, nogil=True, **LEAN)
     def attach_faults(
         states: Values,
         unit: Values,

@@ -3,7 +3,7 @@
 import math
 
 from models.engine.compiled import Values, compiled, has, notify, resolve
-from models.engine.gassing import MAX_COMMON_GAIN, common_gain, mark_onset
+from models.engine.gassing import MAX_COMMON_GAIN, WARM_UP_DAYS, common_gain, mark_onset
 from models.engine.state import (
     ACETYLENE,
     ALARM,
@@ -18,13 +18,23 @@ from models.engine.state import (
     Record,
 )
 from models.engine.trends import SEED_READINGS, scatter_of
-from models.gases import C2H2
+from models.gases import C2H2, CO, CO2
 
 CLEAR_SHARE = 0.9
 CLEAR_DAYS = 1.0
 REPEAT_FACTOR = 3.0
+ACETYLENE_NOISE_PPM = 0.5
 TREND_DAYS = 14.0
 """How long a new monitor must watch before a high level counts as steady."""
+
+
+@compiled
+def _is_warming_up(state: Record, rules: Record) -> bool:
+    """Whether acetylene has only grown as CO and CO2 have since a new monitor's first reading."""
+    first, tracks = state.logs[FROM_MONITOR].ppm[:, 0], state.tracks
+    gain = min(tracks[CO].median / (first[CO] + 1), tracks[CO2].median / (first[CO2] + 1))
+    expected = gain * (first[C2H2] + ACETYLENE_NOISE_PPM)
+    return gain > MAX_COMMON_GAIN and tracks[C2H2].median < min(expected, rules.lone_alarm[C2H2])
 
 
 @compiled
@@ -36,12 +46,16 @@ def judge_acetylene(state: Record, rules: Record, day: float) -> None:
         # The gas has lain still for weeks, so what it has gained since the notice is old too.
         track.calm_day, log.acetylene = day, max(old, track.level)
         return
+    if day - state.connected_day <= WARM_UP_DAYS and _is_warming_up(state, rules):
+        log.acetylene = max(old, track.median)
+        return
     if not track.median - old > limit:
         return
     old *= min(common_gain(state, WEEK), MAX_COMMON_GAIN)
     two = min(track.recent[0], track.recent[1])
     # Two readings confirm a step. A smaller rise has to show in the smoothed level.
-    sudden = two - old >= max(1.25 * limit, min(5 * track.noise, 2 * limit + track.noise))
+    least = max(1.25 * limit, 1.75 * rules.rise[C2H2])
+    sudden = two - old >= max(least, min(5 * track.noise, 2 * limit + track.noise))
     limit = max(limit, scatter_of(state, track))
     gradual = min(track.level, two) - old >= limit and track.recent[2] - old >= limit / 2
     if not (sudden or gradual):

@@ -279,7 +279,8 @@ def judge_monitor(state: Record, trouble: int, gap_days: float, day: float) -> N
     """Raise the monitor alert once trouble has lasted, and resolve it once health has."""
     alert = state.alerts[MONITOR]
     if trouble == GOOD:
-        state.trouble_score = max(state.trouble_score - min(max(3 * gap_days, 1.0), 3.0), 0.0)
+        credit = 1.0 if alert.status == NORMAL else min(max(3 * gap_days, 1.0), 3.0)
+        state.trouble_score = max(state.trouble_score - credit, 0.0)
         alert.quiet_days += gap_days
         if state.trouble_score == 0 and not (
             state.relapsed and alert.quiet_days < CONVALESCENT_DAYS

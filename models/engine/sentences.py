@@ -168,7 +168,9 @@ def _rise(gas: int, track: np.void, cause: int, settings: UnitSettings) -> str:
     else:
         source = "dgawatch's limit, given this monitor's noise"
     text += f"; the limit is a rise of {figure(limit)} ppm ({source})"
-    return text + (", or less when CH4 and C2H4 rise together." if after - before < limit else ".")
+    return text + (
+        ", or about half that when CH4 and C2H4 rise together." if after - before < limit else "."
+    )
 
 
 def _fault(state: np.void, settings: UnitSettings) -> str:

@@ -79,14 +79,15 @@ def follow(state: Record, rules: Record, gas: int, ppm: float, day: float) -> bo
             set_allowances(state, rules, gas, day)
 
     level, step = track.level, track.step
-    if min(ppm, last, before) > level + step:
-        back_again = abs(median - track.before_fall) < 0.15 * track.before_fall
-        if back_again and day - track.fell_day < 365:
-            track.explained, track.before_fall = median, 0
-        track.level = median
-    elif max(ppm, last, before) < level - step:
-        if day > state.works_end_day:
-            track.before_fall, track.fell_day = min(level, track.usual), day
+    if (
+        max(ppm, last, before) < min(track.settled, track.usual) - step
+        and day > state.works_end_day
+    ):
+        track.before_fall, track.fell_day = track.usual, day
+    back_again = abs(median - track.before_fall) < 0.15 * track.before_fall
+    if back_again and median > track.settled + step and day - track.fell_day < 365:
+        track.explained, track.before_fall = max(median, track.before_fall), 0
+    if min(ppm, last, before) > level + step or max(ppm, last, before) < level - step:
         track.level = median
     else:
         median = median_of(level - step, median, level + step)
@@ -133,7 +134,7 @@ def _close_day(state: Record, rules: Record, day: float) -> None:
         push(daily, track.day_total / track.day_count if track.day_count else track.level)
         track.day_total = track.day_count = 0
         track.settled = median_of(daily[0], daily[1], daily[2])
-        track.explained = min(track.explained, max(daily[0], track.settled))
+        track.explained = min(track.explained, max(daily[0], track.settled, track.median))
         if tenth:
             push(track.ten_daily, track.settled)
             track.highest = 0

@@ -127,7 +127,7 @@ def test_a_rise_that_stops_clears_to_caution_and_the_next_notifies_again():
         ("firing", Status.warning),
         ("resolved", Status.caution),
     ]
-    assert outcome.statuses(95, 120) == {Status.caution}
+    assert outcome.statuses(100, 120) == {Status.caution}
 
 
 @any_interval

@@ -82,6 +82,35 @@ def test_degassing_and_the_seep_back_are_no_fault(regained, recorded, hours):
     assert Status.unknown not in outcome.statuses(100)
 
 
+@any_interval
+@pytest.mark.parametrize("gas", [H2, C2H4])
+def test_one_gas_that_reads_low_for_weeks_and_returns_is_no_rise(gas, hours):
+    history = History(150, hours, **GASSY | {"h2": 150})
+    assert (
+        not history.misread(60, 100, lambda ppm: ppm * (1 - 0.6 * np.eye(7)[gas])).judge().notices()
+    )
+
+
+@any_interval
+def test_two_spikes_in_a_row_in_one_gas_notify_nobody(hours):
+    history = History(90, hours).spike(60, ch4=60).spike(60 + 0.9 * hours / 24, ch4=60)
+    assert history.judge().alerts == []
+
+
+@any_interval
+def test_old_acetylene_that_appears_as_a_monitor_warms_up_is_no_arc(hours):
+    history = History(40, hours, c2h2=5, **GASSY)
+    history.scale(1 - np.exp(-(history.days + 0.05) / 0.7))
+    assert Status.alarm not in history.judge().statuses()
+    assert history.step(2, h2=30, c2h2=10).judge().notices("acetylene")
+
+
+@any_interval
+def test_a_monitor_that_loses_every_other_reading_raises_an_alert(hours):
+    history = History(90, hours).misread(60, 90, lambda ppm: ppm * (np.c_[: len(ppm)] % 2))
+    assert 1 <= len(history.judge().notices("monitor")) <= 2
+
+
 def test_a_weekly_monitor_that_dies_is_unknown_and_its_return_is_no_rise():
     outcome = History(500, 7 * 24, **GASSY).misread(200, 300, FAILURES["zeros but for CO2"]).judge()
     assert outcome.statuses(200, 300) == {Status.unknown}
