@@ -35,7 +35,10 @@ def repeat_notes(readings: Readings, assessments: Assessments) -> Iterator[str]:
     is_repeat = assessments.quality == Quality.duplicate
     if not is_repeat.any():
         return
-    rows = np.flatnonzero(np.isin(readings.time_us, readings.time_us[is_repeat], kind="sort"))
+    times = np.unique(readings.time_us[is_repeat])
+    starts = np.searchsorted(readings.time_us, times)
+    counts = np.searchsorted(readings.time_us, times, side="right") - starts
+    rows = np.repeat(starts + counts - np.cumsum(counts), counts) + np.arange(counts.sum())
     rows = rows[np.lexsort((readings.time_us[rows], readings.source[rows], readings.unit[rows]))]
     first = rows[np.maximum.accumulate(np.where(is_repeat[rows], 0, np.arange(len(rows))))]
     repeats, first = rows[is_repeat[rows]], first[is_repeat[rows]]

@@ -30,7 +30,8 @@ def load_fleet(path: Path | None) -> Fleet:
         defaults = msgspec.convert(tables.defaults, UnitSettings)
         transformers = {}
         # A polled transformer counts as listed, so that it is missed if it never reports.
-        listed = {name: {} for name in tables.monitors} | tables.transformers
+        listed: dict[str, dict[str, Any]] = {name: {} for name in tables.monitors}
+        listed |= tables.transformers
         for name, own in listed.items():
             where = f", transformer {name[:MAX_NAME_LENGTH]!r}"
             if not 0 < len(name) <= MAX_NAME_LENGTH:

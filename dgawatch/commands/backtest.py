@@ -27,16 +27,14 @@ def backtest(
 ) -> None:
     """List the alerts that a file of readings would have raised. Needs no servers."""
     from dgawatch import backtest_output
+    from dgawatch.backtest_run import judge_history
     from dgawatch.files.reader import read_history
     from dgawatch.fleet_file import load_fleet
-    from models.engine.judge import judge
-    from models.engine.state import new_states
     from models.model import default_model
 
     known = load_fleet(fleet or load_settings().fleet_file)
     readings = read_history(file, options)
-    states = new_states(len(readings.transformers))
-    states, assessments, alerts = judge(states, readings, default_model(), known)
+    states, assessments, alerts = judge_history(readings, default_model(), known)
     for note in backtest_output.repeat_notes(readings, assessments):
         say(f"{file}: {note}")
     if report:
