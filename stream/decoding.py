@@ -114,7 +114,7 @@ def _decode_clean(records: Sequence[Record]) -> Batch | None:
     if max(map(len, values)) > MAX_MESSAGE_BYTES:
         return None
     try:
-        messages = list(map(_decode_message, values))
+        messages: list[Any] = list(map(_decode_message, values))
     except UNDECODABLE:
         return None
     if list in set(map(type, messages)):
@@ -134,8 +134,8 @@ def _decode_carefully(record: Record) -> list[Reading | tuple[str, bytes]]:
     """Return each reading of one message, or the reason against it with its bytes."""
     value = record.value or b""
     if len(value) > MAX_MESSAGE_BYTES:
-        reason = f"The message has {len(value)} bytes; the limit is {MAX_MESSAGE_BYTES}. Split it."
-        return [(reason, value)]
+        sizes = f"The message has {len(value)} bytes; the limit is {MAX_MESSAGE_BYTES}."
+        return [(f"{sizes} Split it.", value)]
     try:
         decoded = _decode_message(value)
     except UNDECODABLE:
