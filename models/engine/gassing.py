@@ -222,6 +222,8 @@ def mark_onset(state: Record, window: int, fresh: bool) -> None:
     for gas in range(GAS_COUNT):
         track = state.tracks[gas]
         base = max(track.base[window], track.explained)
+        if track.count <= SEED_READINGS:
+            base = min(base, track.recent[2])  # So young a baseline may hold the event's own gas.
         track.onset = base if fresh else min(base, track.onset)
 
 

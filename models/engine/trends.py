@@ -74,7 +74,7 @@ def follow(state: Record, rules: Record, gas: int, ppm: float, day: float) -> bo
         track.count += 1
         if track.count == SEED_READINGS:
             seed(track, median)
-            track.recent[0], track.recent[1] = ppm, last
+            track.recent[0], track.recent[1], track.recent[2] = ppm, last, before
         if track.count <= 12:
             set_allowances(state, rules, gas, day)
 

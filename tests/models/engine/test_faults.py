@@ -170,6 +170,11 @@ def test_the_added_gas_is_diagnosed_and_not_the_old():
     assert old_heat.notices()[0].fault in ("D1", "D2")
 
 
+def test_the_added_gas_is_whole_when_the_baseline_is_one_reading_old():
+    history = History(62).step(60.1, h2=480, ch4=140, c2h6=75, c2h4=255, c2h2=240)
+    assert history.event(59.99, Source.calibration).judge().notices()[0].fault == "D2"
+
+
 def test_only_an_acknowledgement_clears_acetylene_and_a_further_rise_notifies_again():
     history = History(400).step(60, **ARC).step(70, **ARC).degas(100, regained=0.2)
     outcome = history.event(300, Source.acknowledge).step(350, **ARC).judge()
