@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 
 from models.gases import GASES, MAX_PPM
 from models.readings import MAX_NAME_LENGTH, SECOND_US, Readings, Source, to_datetime, to_time_us
+from stream.lenient_json import array_items, known_fields
 from stream.messages import (
     MAX_MESSAGE_BYTES,
     MAX_REMARK_LENGTH,
+    UNDECODABLE,
     Reading,
     RejectMessage,
     UnitKey,
@@ -28,9 +30,8 @@ EARLIEST_US = to_time_us(datetime(1900, 1, 1, tzinfo=UTC))
 MAX_KEPT_BYTES = 2**20
 VALID_NAME = re.compile(rf"(?!\s*$)[^\x00-\x1f\x7f-\x9f]{{1,{MAX_NAME_LENGTH}}}")
 NAME_RULE = f"must have 1 to {MAX_NAME_LENGTH} characters and no control characters"
-FIELDS = frozenset(Reading.__struct_fields__)
+SHORTEST_READING_BYTES = len('{"transformer":"a","time":"2026-03-01T08:00:00Z"}')
 SOURCE_CODES = {source.name: source.value for source in Source}
-UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 _decode_message = msgspec.json.Decoder(Reading | list[Reading]).decode
 
@@ -139,7 +140,7 @@ def _decode_carefully(record: Record) -> list[Reading | tuple[str, bytes]]:
     try:
         decoded = _decode_message(value)
     except UNDECODABLE:
-        return [_decode_one(part, record.timestamp) for part in _split_array(value)]
+        return _decode_items(array_items(value), record.timestamp)
     return [
         (reason, msgspec.json.encode(reading))
         if (reason := refusal(reading, record.timestamp))
@@ -148,22 +149,22 @@ def _decode_carefully(record: Record) -> list[Reading | tuple[str, bytes]]:
     ]
 
 
-def _split_array(value: bytes) -> list[bytes]:
-    # Python's json module writes NaN and Infinity, which are not JSON. As quoted text they
-    # condemn only their own reading, and not the array around it.
-    value_as_json = re.sub(rb"(:\s*)(NaN|-?Infinity)(?=\s*[,}])", rb'\1"\2"', value)
-    try:
-        return list(map(bytes, msgspec.json.decode(value_as_json, type=list[msgspec.Raw])))
-    except UNDECODABLE:
-        return [value]
+def _decode_items(items: list[bytes], received_ms: int) -> list[Reading | tuple[str, bytes]]:
+    # With a reject for each item, an array of bare numbers would grow 150-fold.
+    scraps = [item for item in items if len(item) < SHORTEST_READING_BYTES]
+    if len(scraps) < 2:
+        return [_decode_one(item, received_ms) for item in items]
+    reason = (
+        f"{len(scraps)} items of an array are too short to be readings. Send objects that each "
+        "have a transformer and a time."
+    )
+    rest = [item for item in items if len(item) >= SHORTEST_READING_BYTES]
+    return [*_decode_items(rest, received_ms), (reason, b"[" + b",".join(scraps) + b"]")]
 
 
 def _decode_one(payload: bytes, received_ms: int) -> Reading | tuple[str, bytes]:
     try:
-        fields = msgspec.json.decode(payload, type=dict[str, Any])
-        # Extra fields such as moisture are ignored. A misspelt gas must not pass as unmeasured.
-        meant = {k: v for k, v in fields.items() if k.lower().removesuffix("_ppm") in FIELDS}
-        reading = msgspec.convert(meant, Reading)
+        reading = msgspec.convert(known_fields(payload), Reading)
     except UNDECODABLE as error:
         return (
             f"Not a valid reading: {error}. Send JSON with lower-case names, a time with a zone, "

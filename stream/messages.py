@@ -15,6 +15,8 @@ from models.verdicts import AlertKind, AlertState
 LIVE = "live"
 MAX_MESSAGE_BYTES = 512 * 1024
 MAX_REMARK_LENGTH = 2000
+UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+"""What decoding a message can raise."""
 
 Ppm = Annotated[float, Meta(ge=0, le=MAX_PPM)] | None
 UnitKey = tuple[str, str]

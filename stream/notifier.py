@@ -20,7 +20,7 @@ from confluent_kafka import Consumer, Message, TopicPartition
 from stream.addresses import Address, NotDelivered
 from stream.conditions import Conditions
 from stream.kafka_clients import consumer_config
-from stream.messages import LIVE, AlertMessage
+from stream.messages import LIVE, UNDECODABLE, AlertMessage
 from stream.notice_ledger import NoticeLedger
 from stream.notices import Notice, alert_notice
 from stream.settings import Settings
@@ -104,7 +104,7 @@ def _follow_alerts(settings: Settings, ledger: NoticeLedger, stop: threading.Eve
 def _paging_notice(message: Message) -> Notice | None:
     try:
         alert = msgspec.json.decode(message.value() or b"", type=AlertMessage)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except UNDECODABLE as error:
         place = f"partition {message.partition()}, offset {message.offset()}"
         log.error("Skipped a message that is not an alert, at %s: %s", place, error)
         return None

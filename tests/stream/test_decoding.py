@@ -41,9 +41,15 @@ def test_one_name_in_two_namespaces_is_two_units():
     assert batch.readings.unit.tolist() == [0, 1, 0]
 
 
-def test_extra_fields_are_ignored():
-    batch, rejects = decoded(GOOD | {"moisture": 3.8})
-    assert (batch.readings.gases[0, 0], rejects) == (41.5, [])
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize(
+    "extra",
+    [{"moisture": 3.8}, {"h2o": float("nan")}, {"note": "co: NaN, sorry"}, {"h2_rate": 1}],
+    ids=str,
+)
+def test_extra_fields_are_ignored(extra, packed):
+    batch, rejects = decoded([GOOD | extra] if packed else GOOD | extra)
+    assert (batch.readings.gases[:, 0].tolist(), rejects) == ([41.5], [])
 
 
 FLAWS = [
@@ -53,6 +59,11 @@ FLAWS = [
     ({"h2": 2e6}, "<= 1000000.0 - at `$.h2`"),
     ({"h2": "12"}, "got `str` - at `$.h2`"),
     ({"C2H4": 300}, "unknown field `C2H4`"),
+    ({"c2h4 ": 300}, "unknown field `c2h4 `"),
+    ({"C₂H₄ (ppm)": 300}, "unknown field `C₂H₄ (ppm)`"),
+    ({"ethylene_ppm": 300}, "unknown field `ethylene_ppm`"),
+    ({"remark": "cut off in an emoji \ud83d"}, "Not a valid reading"),
+    ({"transformer": "\udc00"}, "surrogate"),
     ({"time": "2026-03-01T08:00:00"}, "timezone"),
     ({"time": "2026-03-01T09:11:00Z"}, "in the future"),
     ({"time": "0001-01-01T00:00:00+10:00"}, "before 1900"),
@@ -74,12 +85,21 @@ def test_a_bad_reading_is_rejected_with_its_reason_and_its_neighbours_go_on(flaw
 
 @pytest.mark.parametrize(
     "value",
-    [None, b"", b"\xff\xfe", b"{", b"7", b"[" * 100_000, b" " * (MAX_MESSAGE_BYTES + 1)],
+    [
+        *(None, b"", b"\xff\xfe", b"{", b"7", b"[" * 100_000, b" " * (MAX_MESSAGE_BYTES + 1)),
+        *(b"[1,2,3]", b"[NaN,", b"[NaN] 7", b"[NaN 7]", b"]"),
+    ],
     ids=lambda value: repr(value)[:12],
 )
 def test_what_is_not_a_reading_is_kept_byte_for_byte(value):
     batch, (rejected,) = decoded(value, GOOD)
     assert (len(batch.readings), rejected.payload) == (1, value or b"")
+
+
+def test_scraps_in_an_array_share_one_reject():
+    batch, (rejected,) = decoded([0, {}, GOOD, *[None] * 50_000])
+    assert len(batch.readings) == 1
+    assert json.loads(rejected.payload) == [0, {}, *[None] * 50_000]
 
 
 def test_a_redelivered_bad_message_has_the_same_id():
