@@ -1,6 +1,7 @@
 """The archiver: copy assessments, alerts and rejects from Kafka to PostgreSQL."""
 
 import logging
+import re
 import time
 from collections import defaultdict
 from contextlib import closing
@@ -9,10 +10,12 @@ from typing import Any
 import msgspec
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
+from models.errors import DgawatchError
 from stream.database import connect, migrate
+from stream.decoding import reject
 from stream.history import History
 from stream.kafka_clients import KafkaUnavailable, consumer_config
-from stream.messages import AlertMessage, AssessmentMessage, RejectMessage
+from stream.messages import UNDECODABLE, AlertMessage, AssessmentMessage, RejectMessage, stable_id
 from stream.outbox import Outbox
 from stream.patience import patiently
 from stream.settings import Settings
@@ -20,6 +23,7 @@ from stream.topics import (
     ALERTS,
     ARCHIVERS,
     ASSESSMENTS,
+    READINGS,
     REJECTS,
     SUBSCRIPTIONS,
     ensure_topics,
@@ -31,6 +35,7 @@ log = logging.getLogger(__name__)
 TRANSACTION_BYTES = 4_000_000
 GATHER_SECONDS = 0.2
 TRIM_EVERY_SECONDS = 600
+NEWER_FORMAT = re.compile(r"Invalid enum value [2-9] - at `\$\.format`")
 DECODERS = {
     ASSESSMENTS: msgspec.msgpack.Decoder(AssessmentMessage).decode,
     ALERTS: msgspec.json.Decoder(AlertMessage).decode,
@@ -78,12 +83,26 @@ def _gather(consumer: Consumer) -> list[Any]:
 def _store(messages: list[Any], history: History, outbox: Outbox) -> None:
     by_topic: dict[str, list[tuple[int, Any]]] = defaultdict(list)
     for message in messages:
-        decoded = DECODERS[message.topic()](message.value())
-        by_topic[message.topic()].append((message.partition(), decoded))
+        topic = message.topic()
+        try:
+            decoded = DECODERS[topic](message.value() or b"")
+        except UNDECODABLE as error:
+            topic, decoded = REJECTS, _reject_foreign(message, error)
+        by_topic[topic].append((message.partition(), decoded))
     history.add_alerts([alert for _, alert in by_topic[ALERTS]])
     history.add_rejects([rejected for _, rejected in by_topic[REJECTS]])
     contradictions = history.add_assessments(by_topic[ASSESSMENTS])
     outbox.deliver((REJECTS, part, None, msgspec.json.encode(r)) for part, r in contradictions)
+
+
+def _reject_foreign(message: Any, error: Exception) -> RejectMessage:
+    """Keep what another program sent to a topic of results. A newer release's results must wait."""
+    topic, received_ms = message.topic(), message.timestamp()[1]
+    if NEWER_FORMAT.fullmatch(str(error)):
+        raise DgawatchError(f"{topic} has a message from a newer dgawatch. Upgrade the archiver.")
+    identity = stable_id(topic, message.partition(), message.offset(), received_ms)
+    reason = f"Not a message for {topic}: {error}. Send readings to {READINGS}."
+    return reject(identity, received_ms, reason, message.value() or b"")
 
 
 def _commit(messages: list[Any], consumer: Consumer) -> None:

@@ -6,13 +6,14 @@ the folds handed out are settled, and one that was never acknowledged is fetched
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import faust
-from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.consumer.fetcher import FetchResult, PartitionRecords
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
@@ -84,6 +85,30 @@ class FoldingConsumer(driver.Consumer):
         """The offsets between two folds are inside the second, and are no gap."""
 
 
+@dataclass(slots=True)
+class _NoReadings:
+    """A record in place of the marker that ends a producer's transaction."""
+
+    offset: int
+    timestamp: int
+    value: bytes | None = b"[]"
+
+
+_fetched_records = FetchResult.getall
+
+
+def _records_to_the_end(result: Any, max_records: int | None = None) -> list[Record]:
+    """aiokafka skips markers. One left at a partition's end would count as lag for ever."""
+    if (source := result._partition_records) is None:
+        return []
+    start = source.next_fetch_offset
+    records = _fetched_records(result, max_records)
+    if source.next_fetch_offset > (records[-1].offset + 1 if records else start):
+        received_ms = records[-1].timestamp if records else int(time.time() * 1000)
+        records.append(_NoReadings(source.next_fetch_offset - 1, received_ms))
+    return records
+
+
 class _FoldingTransport(driver.Transport):
     Consumer = FoldingConsumer
 
@@ -100,6 +125,7 @@ class FoldingApp(faust.App):
     def _new_transport(self) -> Any:
         # aiokafka copies each parsed record into a dataclass, which costs more than judging it.
         PartitionRecords._consumer_record = lambda self, tp, record: record
+        FetchResult.getall = _records_to_the_end
         return _FoldingTransport(self.conf.broker_consumer, self)
 
     def _create_directories(self) -> None:
