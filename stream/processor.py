@@ -12,9 +12,10 @@ import msgspec
 import numpy as np
 
 from models.engine.judge import judge
+from models.engine.snapshot import watched_source
 from models.engine.state import new_states
 from models.model import default_model
-from models.readings import EPOCH, Source
+from models.readings import EPOCH
 from models.units import Fleet
 from models.verdicts import Alert, Quality
 from stream import results
@@ -99,7 +100,8 @@ class Processor:
 
         _, assessed, raised = judge(units.states, readings, self._model, self._fleet)
         is_news = (assessed.quality != Quality.duplicate) & (assessed.quality != Quality.late)
-        units.advanced_at[readings.unit[is_news & (readings.source <= Source.lab)]] = now
+        is_news &= readings.source == watched_source(units.states)[readings.unit]
+        units.advanced_at[readings.unit[is_news]] = now
         alerts, alert_records = self._track_alerts(partition, batch, units, raised, now)
         if len(readings):
             message = results.assessment_message(batch, assessed, self._model.version)

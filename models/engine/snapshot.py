@@ -11,7 +11,7 @@ from models.engine.state import FROM_LAB, FROM_MONITOR, GAS_COUNT, MONTH, NEVER_
 from models.readings import DAY_US
 from models.units import Fleet
 
-__all__ = ["Snapshot", "explain", "snapshot"]
+__all__ = ["Snapshot", "explain", "snapshot", "watched_source"]
 
 RATE_WINDOWS_DAYS = (1, 7, 30)
 # Until a second reading shows the interval.
@@ -40,10 +40,15 @@ class Snapshot:
     probabilities: NDArray[np.float32]
 
 
+def watched_source(states: NDArray[np.void]) -> NDArray[np.int64]:
+    """Return the source whose silence counts: the monitor, or without one the laboratory."""
+    return np.where(states["last_us"][:, FROM_MONITOR] == NEVER_US, FROM_LAB, FROM_MONITOR)
+
+
 def snapshot(states: NDArray[np.void], transformers: list[str], fleet: Fleet) -> Snapshot:
     table, index = rules_for(fleet, transformers)
     units = np.arange(len(states))
-    source = np.where(states["last_us"][:, FROM_MONITOR] == NEVER_US, FROM_LAB, FROM_MONITOR)
+    source = watched_source(states)
     last_us = states["last_us"][units, source]
     last_us[last_us == NEVER_US] = 0
     logs = states["logs"][units, source]

@@ -36,6 +36,16 @@ def test_a_silent_unit_is_unknown_unless_an_alert_stands_or_it_is_catching_up(se
     ]
 
 
+def test_a_laboratory_sample_does_not_hide_a_silent_monitor(settings, monkeypatch):
+    site = Site(settings, Fleet(FOUR_HOURLY))
+    with monkeypatch.context() as past:
+        past.setattr("stream.processor.time.time", lambda: site.start.timestamp() - 3600)
+        site.send("dead", 108, 104, 100)
+    site.send("dead", 2, source="lab")
+    site.send("sampled", 200, source="lab")
+    assert statuses(site, 0) == [("dead", "unknown", True), ("sampled", "normal", False)]
+
+
 def test_only_a_live_reading_counts_as_a_listed_units_report(settings):
     names = ["reporting", "absent", "replayed", "acknowledged"]
     site = Site(settings, Fleet(transformers=dict.fromkeys(names, FOUR_HOURLY)))
