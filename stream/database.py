@@ -3,6 +3,7 @@
 from importlib.resources import files
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 
 from models.errors import DgawatchError
 from stream.settings import Settings
@@ -17,6 +18,10 @@ class DatabaseUnavailable(DgawatchError):
 def connect(settings: Settings) -> psycopg.Connection:
     """Return a connection in autocommit mode, whose times are in UTC."""
     try:
+        # After a bare @ or / in a password, the rest is taken for the server, which errors name.
+        parts = conninfo_to_dict(settings.postgres_url)
+        if any("@" in str(parts.get(part)) for part in ("host", "port", "dbname")):
+            raise psycopg.ProgrammingError
         connection = psycopg.connect(settings.postgres_url, autocommit=True, connect_timeout=5)
     except psycopg.ProgrammingError:  # Its text would quote the URL, password and all.
         raise DgawatchError(

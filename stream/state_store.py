@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 import msgspec
 import numpy as np
@@ -58,7 +59,7 @@ class StoredUnits:
     keys: list[UnitKey]
     states: NDArray[np.void]
     advanced_at: NDArray[np.float64]
-    """The wall time when the state last took a new reading."""
+    """The wall time when the state last took a new reading from its `watched_source`."""
     holds_alerts: NDArray[np.bool_]
     """Whether any of its alerts is `held`."""
 
@@ -78,6 +79,9 @@ class StoredUnits:
 
 def connect_redis(settings: Settings) -> redis.Redis:
     try:
+        # After a bare / ? or # in a password, its start is taken for the server, which errors name.
+        if "@" in "".join(urlsplit(settings.redis_url)[2:]):
+            raise ValueError
         return redis.Redis.from_url(
             settings.redis_url,
             socket_timeout=10,

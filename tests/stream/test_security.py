@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from benchmarks.harness import query
 from dgawatch.stack.local_stack import STORES, LocalStack, on_free_ports
 from dgawatch.stack.ports import free_port
+from models.errors import DgawatchError
 from simulator.fleet import simulate_fleet
 from simulator.replay import replay
 from stream.database import connect, migrate
@@ -109,3 +110,20 @@ def test_a_wrong_password_is_refused_without_being_shown(
     assert result.returncode == 1
     assert setting.split("_")[0] in result.stderr.lower()
     assert "hunter2" not in result.stderr + result.stdout and "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("open_store", "url"),
+    [
+        (connect, "postgresql://dgawatch:one@two@127.0.0.1/dgawatch"),
+        (connect, "postgresql://dgawatch:one@two:three@127.0.0.1/dgawatch"),
+        (connect, "postgresql://dgawatch:one/two@127.0.0.1/dgawatch"),
+        (connect_redis, "redis://:one@two/three@127.0.0.1/0"),
+        (connect_redis, "redis://:one@two#three@127.0.0.1/0"),
+        (connect_redis, "redis://:4711?two@127.0.0.1/0"),
+    ],
+)
+def test_no_piece_of_a_password_is_taken_for_the_server(open_store, url, monkeypatch):
+    monkeypatch.setattr("psycopg.connect", lambda *_, **__: pytest.fail("It tried to connect"))
+    with pytest.raises(DgawatchError, match="percent-encoded"):
+        open_store(Settings(postgres_url=url, redis_url=url))
