@@ -135,7 +135,8 @@ def level_sentence(gas: int, ppm: float, limits: Limits, tier: str) -> str:
     """Set a gas against the limit that `tier`, a field of `Limits`, names."""
     limit, source = getattr(limits, tier)[gas], getattr(limits, f"{tier}_sources")[gas]
     side = "above" if ppm > limit else "at" if ppm == limit else "below"
-    shown = f"{ppm:,.7g}" if figure(ppm) == figure(limit) else figure(ppm)
+    finer = (f"{round(float(ppm), decimals):,.10g}" for decimals in range(1, 5))
+    shown = next((text for text in (figure(ppm), *finer) if text != figure(limit)), figure(ppm))
     return (
         f"{FORMULAS[gas]} is {shown} ppm, {side} the {tier.removeprefix('lone_')} limit of "
         f"{figure(limit)} ppm ({source})."

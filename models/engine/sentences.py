@@ -94,13 +94,8 @@ def explain(state: np.void, settings: UnitSettings) -> list[str]:
         heard = not np.isnan(state["gases"]).all()
         return ["The last reading could not be trusted." if heard else "No usable reading yet."]
 
-    limits = limits_for(settings)
-    for source, log in enumerate(state["logs"]):
-        ppm = log["ppm"][:, 0] if source == FROM_LAB else state["tracks"]["level"]
-        for gas in _members(log["over_typical"]):
-            tier = "warning" if ppm[gas] > limits.warning[gas] else "caution"
-            prefix = "Laboratory: " if source == FROM_LAB else ""
-            reasons.append(prefix + level_sentence(gas, ppm[gas], limits, tier))
+    reasons = _over_typical(state, settings)
+    for log in state["logs"]:
         if log["creeping"]:
             reasons.append(f"Creeping up faster than is typical: {_names(log['creeping'])}.")
         if log["unconfirmed"]:
@@ -111,6 +106,21 @@ def explain(state: np.void, settings: UnitSettings) -> list[str]:
     if not reasons:
         return ["Every measured gas is within its typical level, and no rise has been seen."]
     return [*reasons, "No rise that calls for a warning has been seen. Keep watching."]
+
+
+def _over_typical(state: np.void, settings: UnitSettings) -> list[str]:
+    """Set each gas that is at `caution` against its limit, worst first."""
+    limits, ranked = limits_for(settings), []
+    for source, log in enumerate(state["logs"]):
+        ppm = log["ppm"][:, 0] if source == FROM_LAB else state["tracks"]["level"]
+        for gas in _members(log["over_typical"]):
+            over = [ppm[gas] > limit[gas] for limit in (limits.warning, limits.caution)]
+            text = level_sentence(gas, ppm[gas], limits, "warning" if over[0] else "caution")
+            if not any(over):
+                text += " It was above that, and has yet to fall well below."
+            prefix = "Laboratory: " if source == FROM_LAB else ""
+            ranked.append((over, ppm[gas] / limits.warning[gas], prefix + text))
+    return [text for *_, text in sorted(ranked, reverse=True)]
 
 
 def _high_now(state: np.void, kind: int, settings: UnitSettings) -> list[str]:

@@ -63,7 +63,8 @@ def test_an_ester_takes_no_caution_limit_from_mineral_oil():
     assert limits_for(UnitSettings(fluid="natural_ester", warning=warning)).caution[C2H6] == 125
 
 
-def test_a_value_just_over_a_limit_is_not_shown_as_equal_to_it():
-    assert level_sentence(H2, 40.04, limits_for(UnitSettings()), "caution") == (
+@pytest.mark.parametrize("ppm", [40.04, 40.03652])
+def test_a_value_just_over_a_limit_is_not_shown_as_equal_to_it(ppm):
+    assert level_sentence(H2, ppm, limits_for(UnitSettings()), "caution") == (
         "H2 is 40.04 ppm, above the caution limit of 40 ppm (IEEE C57.104 Table 1, breathing)."
     )

@@ -86,6 +86,30 @@ def test_a_failed_delivery_leaves_the_state_unsaved(settings, processor, store, 
     assert "alarm" in {alert["status"] for alert in published(settings, topics.ALERTS)}
 
 
+def test_no_reading_is_on_its_way_to_history_before_its_alerts_are_out(
+    settings, processor, monkeypatch
+):
+    """A rebuild from such a history would say "already alarmed" of an alarm never sent."""
+    deliver = Outbox.deliver
+
+    def lose_alerts(outbox, letters):
+        letters = list(letters)
+        if any(topic == topics.ALERTS for topic, *_ in letters):
+            raise KafkaUnavailable
+        deliver(outbox, letters)
+
+    monkeypatch.setattr(Outbox, "deliver", lose_alerts)
+    with pytest.raises(KafkaUnavailable):
+        processor.process(HOME, as_records(arc()))
+    assert topics.end_offsets(settings)[topics.ASSESSMENTS, HOME] == 0
+
+
+def test_a_delivery_that_the_broker_refuses_has_failed(settings):
+    too_long_for_its_topic = bytes(2 * 2**20)
+    with pytest.raises(KafkaUnavailable, match="too large"):
+        Outbox(settings).deliver([(topics.READINGS, HOME, NAME, too_long_for_its_topic)])
+
+
 def test_a_failed_save_repeats_the_alerts_with_the_same_ids(settings, processor, monkeypatch):
     fail_once(monkeypatch, StateStore, "save", redis.ConnectionError())
     with pytest.raises(redis.ConnectionError):

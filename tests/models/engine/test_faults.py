@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
+from models.engine.judge import judge
 from models.engine.snapshot import explain
 from models.gases import C2H2
+from models.model import default_model
 from models.readings import Source
 from models.units import GasValues
-from models.verdicts import Status
+from models.verdicts import Quality, Status
 from tests.models.engine.histories import ARC, HEALTHY, HOT_OIL, History, day_of
 
 any_interval = pytest.mark.parametrize("hours", [1 / 6, 1, 4, 24])
@@ -181,6 +183,38 @@ def test_only_an_acknowledgement_clears_acetylene_and_a_further_rise_notifies_ag
     changes = [(a.state, round(day_of(a))) for a in outcome.alerts if a.kind == "acetylene"]
     assert changes == [("firing", 60), ("firing", 70), ("resolved", 300), ("firing", 350)]
     assert outcome.statuses(61, 300) == {Status.alarm}
+
+
+def test_an_acknowledgement_made_before_an_alarm_does_not_clear_it_by_arriving_late():
+    outcome = History(days=70).step(60, **ARC).judge()
+    early = History(days=0).event(59, Source.acknowledge).readings()
+    _, assessed, alerts = judge(outcome.states, early, default_model(), outcome.fleet)
+    assert (alerts, assessed.status[0], assessed.quality[0]) == ([], Status.alarm, Quality.late)
+
+
+def test_lasting_new_acetylene_alarms_just_over_its_limit_of_2_ppm():
+    assert History().step(60, c2h2=2.7).judge().notices("acetylene")
+    assert not History().step(60, c2h2=1.3).judge().notices("acetylene")
+
+
+def test_a_level_alert_clears_only_well_below_its_limit():
+    history = History(h2=220).step(60, h2=-30).step(100, h2=-25)  # 95 %, then 82 % of the limit.
+    outcome = history.judge(warning=GasValues(h2=200))
+    raised, cleared = (alert for alert in outcome.alerts if alert.kind == "level")
+    assert (raised.state, cleared.state) == ("firing", "resolved")
+    assert 100 < day_of(cleared) < 105
+
+
+def test_a_level_alert_stands_while_its_gas_goes_unreported():
+    history = History(h2=220).misread(60, np.inf, lambda ppm: ppm * [np.nan, 1, 1, 1, 1, 1, 1])
+    assert history.judge(warning=GasValues(h2=200)).statuses(start=10) == {Status.warning}
+
+
+def test_a_caution_is_explained_worst_gas_first():
+    outcome = History(h2=44, c2h4=110).step(60, h2=-6).judge()
+    worst, held, _ = explain(outcome.states[0], outcome.fleet.defaults)
+    assert worst.startswith("C2H4 is") and "above the warning limit" in worst
+    assert held.startswith("H2 is") and "yet to fall well below" in held
 
 
 def test_an_acknowledgement_does_not_hide_a_pre_failure_level():
