@@ -84,16 +84,19 @@ def _follow_alerts(settings: Settings, ledger: NoticeLedger, stop: threading.Eve
     with closing(Consumer(consumer_config(settings, NOTIFIERS) | options)) as consumer:
         consumer.subscribe([ALERTS], on_revoke=lambda *_: uncommitted.clear())
         while not stop.is_set():
-            notices = []
+            notices, finished = [], {}
             for message in consumer.consume(1000, IDLE_SECONDS):
                 if error := message.error():
                     log.warning("Cannot read the alerts topic: %s", error.str())
                     continue
                 if notice := _paging_notice(message):
                     notices.append(notice)
-                uncommitted[message.partition()].append((message.offset(), notice))
+                partition, offset = message.partition(), message.offset()
+                # Commit where the wait starts: a group that never has is taken for no notifier.
+                if not uncommitted[partition]:
+                    finished[partition] = TopicPartition(ALERTS, partition, offset)
+                uncommitted[partition].append((offset, notice))
             ledger.add(notices)
-            finished = {}
             for partition, queue in uncommitted.items():
                 while queue and not (queue[0][1] and ledger.is_waiting(queue[0][1].id)):
                     finished[partition] = TopicPartition(ALERTS, partition, queue.popleft()[0] + 1)

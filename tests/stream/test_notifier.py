@@ -10,7 +10,7 @@ from stream.conditions import Conditions
 from stream.outbox import Outbox
 from stream.patience import patiently
 from stream.settings import Settings
-from stream.topics import ALERTS, NOTIFIERS, consumer_lag
+from stream.topics import ALERTS, NOTIFIERS, admin_client, committed_offsets, consumer_lag
 from tests.watching import alert_message, endpoint, running_prometheus
 
 
@@ -60,6 +60,8 @@ def test_a_dead_address_is_retried_across_a_crash_and_troubles_no_other(
         log = first.communicate()[1]
         assert "Could not deliver to address 1" in log and "s3cret" not in log
         assert unfinished(settings) == 2
+        with admin_client(settings) as admin:  # Only a group that has committed is watched.
+            assert committed_offsets(admin)[NOTIFIERS] == {(ALERTS, 0): 0}
 
         dead.status = lambda page: 200
         dgawatch.start("notify", settings=settings)
