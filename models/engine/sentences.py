@@ -85,8 +85,10 @@ def explain(state: np.void, settings: UnitSettings) -> list[str]:
             reasons += alert_reasons(state, kind, settings)
             continue
         date = f"{_time(state['alerts'][kind]['notified_day']):%Y-%m-%d}"
-        reasons += _high_now(state, kind, settings)
-        reasons += (f"As notified on {date}: {text}" for text in _evidence(state, kind, settings))
+        now = _high_now(state, kind, settings)
+        then = [f"As notified on {date}: {text}" for text in _evidence(state, kind, settings)]
+        # Lead with what sets the status. New acetylene is an alarm at any level.
+        reasons += then + now if kind == ACETYLENE else now + then
         reasons += _conclusions(state, kind, settings)
     if reasons:
         return list(dict.fromkeys(reasons))
@@ -104,8 +106,8 @@ def explain(state: np.void, settings: UnitSettings) -> list[str]:
                 "wrong, so the next one decides."
             )
     if not reasons:
-        return ["Every measured gas is within its typical level, and no rise has been seen."]
-    return [*reasons, "No rise that calls for a warning has been seen. Keep watching."]
+        return ["Every measured gas is within its typical level, and no alert stands."]
+    return [*reasons, "No warning or alarm stands. Keep watching."]
 
 
 def _over_typical(state: np.void, settings: UnitSettings) -> list[str]:

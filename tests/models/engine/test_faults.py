@@ -273,6 +273,11 @@ def test_a_standing_alert_is_explained_by_the_present_level_and_a_dated_rise():
     assert all(text.startswith("As notified on 2024-12-0") for text in reasons if "rose" in text)
 
 
+def test_an_acetylene_alarm_is_explained_first_by_its_rise():
+    outcome = History(days=70).step(60, c2h2=40).judge()
+    assert "C2H2 rose" in explain(outcome.states[0], outcome.fleet.defaults)[0]
+
+
 def test_a_warning_clears_after_a_repair_although_gas_seeps_back():
     outcome = History(300).ramp(60, 120, **FAST_HOT_OIL).degas(120, regained=0.5).judge()
     assert outcome.statuses(70, 130) <= {Status.warning, Status.alarm}
