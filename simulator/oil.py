@@ -3,7 +3,7 @@
 import numpy as np
 
 from models.gases import C2H2, C2H6, CO, CO2, H2, JUDGED_GASES
-from models.readings import DAY_US, Source
+from models.readings import DAY_US, YEAR_DAYS, Source
 from simulator.scene import Scene
 
 # About one unit in twenty is then above IEEE C57.104 Table 1 (sealed) in each of the first four.
@@ -27,7 +27,7 @@ def fill_healthy(scene: Scene) -> None:
 
     # Warmth moves gas between paper and oil, so all gases follow it together.
     warmth = scene.load * rng.uniform(0.002, 0.02, (units, 1)).astype(np.float32)
-    warmth += scene.cycle(365.25, rng.normal(215, 40, units)) * rng.uniform(0, 0.1, (units, 1))
+    warmth += scene.cycle(YEAR_DAYS, rng.normal(215, 40, units)) * rng.uniform(0, 0.1, (units, 1))
     warmth += 0.006 * scene.wander(4, 1)[..., 0] + 0.025 * scene.wander(40, 1)[..., 0]
     change = scene.wander(100, gases) * np.array(SLOW_DRIFT, np.float32)
     change += 0.012 * scene.wander(18, gases)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from models.readings import DAY_US, Source
+from models.readings import DAY_US, YEAR_DAYS, Source
 
 Onset = Literal["gradual", "sudden"]
 
@@ -74,7 +74,7 @@ class Scene:
 
     def occurrences(self, per_year: float) -> list[tuple[int, int]]:
         """Draw the unit and step of things that happen at random, so often per transformer."""
-        count = self.rng.poisson(per_year * self.time_us.size * self.step_days / 365.25)
+        count = self.rng.poisson(per_year * self.time_us.size * self.step_days / YEAR_DAYS)
         units = self.rng.integers(self.units, size=count)
         steps = self.rng.integers(self.steps, size=count)
         return list(zip(units.tolist(), steps.tolist(), strict=True))

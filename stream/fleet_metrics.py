@@ -9,7 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from models.engine.snapshot import RATE_WINDOWS_DAYS
 from models.gases import FAULTS, GASES, JUDGED_GASES
+from models.readings import DAY_US, SECOND_US
 from models.verdicts import Status
 from stream.fleet_view import FleetView
 from stream.messages import LIVE
@@ -20,8 +22,7 @@ Samples = Iterable[tuple[str, float]]
 
 MOST_IN_DETAIL = 5000
 """How many transformers get a series for each gas. All get their status and their alerts."""
-SECONDS_PER_DAY = 86_400
-WEEKLY = 1  # Of the snapshot's rates over 1, 7 and 30 days.
+WEEKLY = RATE_WINDOWS_DAYS.index(7)
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
@@ -90,7 +91,7 @@ def _detail_families(view: FleetView, units: NDArray[np.object_]) -> Iterator[st
     yield _gauge(
         "time_to_limit_seconds",
         "How long a rising gas will take to reach its next limit.",
-        each("gas", JUDGED_GASES, state.days_to_limit * SECONDS_PER_DAY),
+        each("gas", JUDGED_GASES, state.days_to_limit * (DAY_US // SECOND_US)),
     )
     yield _gauge(
         "fault_probability",

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from models.engine.state import GAS_COUNT
 from models.gases import C2H2, H2
 from models.limits import IEEE_TABLE_3_PPM, IEEE_TABLE_4_PPM_PER_YEAR, limits_for
+from models.readings import YEAR_DAYS
 from models.units import Fleet, UnitSettings
 
 # The least rise in a week that counts as gassing, however quiet the monitor. These are our own
@@ -65,15 +66,15 @@ def _fill(rules: np.void, settings: UnitSettings) -> None:
     rules["own_warning"] = np.inf
     rules["rise"], rules["share"] = WEEKLY_RISE_PPM, WEEKLY_RISE_SHARE
     rules["table_3"] = IEEE_TABLE_3_PPM[settings.sealed]
-    rules["table_4"] = np.divide(IEEE_TABLE_4_PPM_PER_YEAR[settings.sealed], 365.25)
-    rules["acetylene_per_day"] = ACETYLENE_PPM_PER_YEAR / 365.25
+    rules["table_4"] = np.divide(IEEE_TABLE_4_PPM_PER_YEAR[settings.sealed], YEAR_DAYS)
+    rules["acetylene_per_day"] = ACETYLENE_PPM_PER_YEAR / YEAR_DAYS
     rules["interval_days"] = (settings.interval_hours or 0) / 24
     rules["mineral"] = settings.is_mineral
 
     if settings.tap_changer_shares_oil:
         rules["rise"][C2H2] = TAP_CHANGER_ACETYLENE_RISE_PPM
         rules["share"][C2H2] = rules["share"][H2]
-        rules["acetylene_per_day"] = TAP_CHANGER_ACETYLENE_PPM_PER_YEAR / 365.25
+        rules["acetylene_per_day"] = TAP_CHANGER_ACETYLENE_PPM_PER_YEAR / YEAR_DAYS
     if not settings.is_mineral:
         # Healthy esters make far more ethane and hydrogen. Their own limits say how much more.
         mineral = limits_for(UnitSettings(settings.age_years, settings.sealed))
