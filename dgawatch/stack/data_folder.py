@@ -30,7 +30,7 @@ def sole_use(folder: Path) -> Iterator[None]:
             except BlockingIOError:
                 raise DgawatchError(
                     f"{folder} is in use by dgawatch process {(folder / LOCK_FILE).read_text()}. "
-                    "Stop that first, or set data_dir to another folder."
+                    "Stop that first. A second deployment needs another data_dir."
                 ) from None
             lock.truncate(0)
             print(os.getpid(), end="", file=lock, flush=True)
@@ -54,8 +54,10 @@ def back_up(folder: Path, archive: Path) -> None:
     """Copy a stopped deployment: only then do Kafka, Redis and PostgreSQL agree on one moment."""
     if not (folder / CONNECTION_FILE).exists():
         raise DgawatchError(f"`dgawatch up` has never run in {folder}. Check data_dir.")
-    if archive.exists() or archive.resolve().is_relative_to(folder.resolve()):
-        raise DgawatchError(f"Cannot write {archive}. Name a new file outside {folder}.")
+    if archive.exists():
+        raise DgawatchError(f"{archive} exists. Name a new file.")
+    if not archive.parent.is_dir() or archive.resolve().is_relative_to(folder.resolve()):
+        raise DgawatchError(f"Cannot write {archive}. Name a folder that exists, outside {folder}.")
     partial = archive.with_name(archive.name + ".partial")
     with sole_use(folder):
         try:
@@ -87,7 +89,10 @@ def restore(archive: Path, folder: Path) -> None:
                 copy.extractall(unpacked)
         except (zipfile.BadZipFile, zlib.error, OSError) as error:
             shutil.rmtree(unpacked, ignore_errors=True)
-            raise DgawatchError(f"Nothing was restored from {archive}: {error}.") from None
+            raise DgawatchError(
+                f"Nothing was restored from {archive}: {error}. Check the path and the free space, "
+                "or use another backup."
+            ) from None
         for part in list(unpacked.iterdir()):
             part.rename(folder / part.name)
         unpacked.rmdir()

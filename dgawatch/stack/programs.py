@@ -78,7 +78,12 @@ def _resolve_kafka(folder: Path) -> None:
                 + environment.get("MAVEN_OPTS", "")
             )
     copy = [COPY_JARS, "-DincludeScope=runtime", "-DoutputDirectory=jars"]
-    run_to_end([maven, "-B", "-q", *copy], cwd=folder, env=environment)
+    # Maven's own repository is in the account's registered home, which a service account may lack.
+    downloads = folder / "downloads"
+    run_to_end(
+        [maven, "-B", "-q", f"-Dmaven.repo.local={downloads}", *copy], cwd=folder, env=environment
+    )
+    shutil.rmtree(downloads)
 
 
 def _java_tools() -> Path:

@@ -7,6 +7,7 @@ import sys
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import psycopg
@@ -111,6 +112,18 @@ def test_a_failed_download_is_named_and_the_next_try_fetches_once(tmp_path, monk
     assert not (folders[0] / "half").exists()
 
 
+def test_maven_needs_no_home_and_leaves_only_the_jars(tmp_path, monkeypatch):
+    def maven(command, cwd, env):
+        (option,) = (part for part in command if part.startswith("-Dmaven.repo.local="))
+        (cwd / Path(option.partition("=")[2]).relative_to(tmp_path)).mkdir()
+        (cwd / "jars").mkdir()
+
+    monkeypatch.setattr(programs.shutil, "which", lambda name: name)
+    monkeypatch.setattr(programs, "run_to_end", maven)
+    programs._resolve_kafka(tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {"pom.xml", "jars"}
+
+
 @pytest.mark.parametrize("setting", ["postgres_port", "serve_port"])
 def test_up_names_a_busy_port(dgawatch, site, setting):
     port = getattr(site, setting)
@@ -153,6 +166,8 @@ def test_a_backup_and_its_restored_files_are_private(backup, tmp_path):
 def test_neither_backup_nor_restore_overwrites(backup, tmp_path):
     with pytest.raises(DgawatchError, match="Name a new file"):
         back_up(tmp_path / "original", backup)
+    with pytest.raises(DgawatchError, match="a folder that exists"):
+        back_up(tmp_path / "original", tmp_path / "absent" / "new.zip")
     with pytest.raises(DgawatchError, match="not empty"):
         restore(backup, tmp_path / "original")
 
