@@ -3,12 +3,14 @@
 import json
 import os
 import tomllib
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import platformdirs
 
+from dgawatch.output import say
 from models.errors import DgawatchError
 from stream.settings import Settings
 
@@ -47,7 +49,17 @@ def configured_values() -> dict[str, Any]:
     for name in Settings.__struct_fields__:
         if value := os.environ.get(PREFIX + name.upper()):
             values[name] = value
+    known = {FILE_VARIABLE, *(PREFIX + name.upper() for name in Settings.__struct_fields__)}
+    for variable in os.environ.keys() - known:
+        if variable.startswith(PREFIX):
+            _warn_of_unknown(variable)
     return values
+
+
+@cache
+def _warn_of_unknown(variable: str) -> None:
+    """Once. It is no error, since Kubernetes makes such variables for a service named dgawatch."""
+    say(f"WARNING: {variable} is no setting, and is ignored. docs/reference.md lists them.")
 
 
 def child_environment(settings: Settings) -> dict[str, str]:

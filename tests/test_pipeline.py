@@ -87,7 +87,8 @@ def test_up_pages_for_live_alarms_only_and_keeps_its_data(
     dgawatch, start_up, pager, tmp_path, wait_for
 ):
     site = on_free_ports(Settings(data_dir=tmp_path / "data", notify_url=pager.url))
-    up, _ = start_up(site)
+    up, output = start_up(site)
+    assert "fleet_file is not set" in output.read_text()
     assert "is in use" in dgawatch("up", settings=on_free_ports(site)).stderr
     assert "is in use" in dgawatch("backup", tmp_path / "backup.zip").stderr
 

@@ -51,10 +51,19 @@ def run_up(settings: Settings, workers: int) -> None:
         require_whole(folder)
         with deployed(LocalStack(folder, settings), workers) as stack:
             say(f"Readings go to Kafka at {stack.settings.kafka_servers}. Data and logs: {folder}")
+            say(_fleet_summary(settings))
             if not read_addresses(settings):
                 say(NOBODY_IS_TOLD)
             say(f"dgawatch is up at http://{serve_address(settings)}/ and Ctrl-C stops it.")
             stay()
+
+
+def _fleet_summary(settings: Settings) -> str:
+    """Started in the wrong folder, `up` finds no dgawatch.toml and so no fleet file."""
+    if not (path := settings.fleet_file):
+        return "fleet_file is not set, so every limit is the default and no monitor is polled."
+    listed, polled = len(load_fleet(path).transformers), len(load_monitors(path))
+    return f"{path} lists {listed:,} transformer(s), with {polled:,} monitor(s) to poll."
 
 
 def stay() -> NoReturn:

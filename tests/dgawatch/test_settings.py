@@ -52,3 +52,11 @@ def test_a_child_has_the_given_settings_and_none_of_the_sites(monkeypatch, tmp_p
     given = Settings(data_dir=tmp_path / "other", partitions=2, stall_seconds=1.5)
     monkeypatch.setattr(os, "environ", child_environment(given))
     assert load_settings() == given
+
+
+def test_a_misspelt_variable_is_named_once_without_its_value(monkeypatch, capsys):
+    monkeypatch.setenv("DGAWATCH_NOTIFYURL", "hunter2")
+    load_settings(), load_settings()
+    said = capsys.readouterr().err
+    assert said.count("WARNING") == said.count("DGAWATCH_NOTIFYURL") == 1
+    assert "hunter2" not in said
