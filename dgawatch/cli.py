@@ -3,7 +3,7 @@
 import logging
 import signal
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -44,6 +44,23 @@ for panel, modules in HELP_PANELS.items():
         app.add_typer(module.app)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"dgawatch {version('dgawatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("stream").setLevel(logging.INFO)
@@ -62,7 +79,8 @@ def main() -> None:
         if not isinstance(error, OUTAGES):
             raise
         refuse(
-            f"A server failed: {error} Start `dgawatch up`, or check redis_url and postgres_url."
+            f"A server failed ({str(error).rstrip('.')}). Start `dgawatch up`, run this as its "
+            "user and with its data_dir, or check redis_url and postgres_url."
         )
 
 

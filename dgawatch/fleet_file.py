@@ -1,14 +1,18 @@
 """Read the fleet file: defaults, and each listed transformer's own settings."""
 
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from dgawatch.output import say
 from models.errors import DgawatchError
 from models.readings import MAX_NAME_LENGTH
 from models.units import Fleet, UnitSettings
+
+MOST_NAMES = 10
 
 
 class _Tables(msgspec.Struct, forbid_unknown_fields=True):
@@ -42,6 +46,23 @@ def load_fleet(path: Path | None) -> Fleet:
             f"Bad fleet file {path}{where}: {error}. docs/alerts.md lists every setting."
         ) from None
     return Fleet(defaults, transformers)
+
+
+def warn_of_unmatched(fleet: Fleet, names: Collection[str]) -> None:
+    """A name spelt two ways would leave a transformer on the default limits, unremarked."""
+    unlisted = [name for name in names if name not in fleet.transformers]
+    unused = sorted(fleet.transformers.keys() - set(names))
+    if unlisted and unused:
+        say(
+            f"The fleet file has no entry for {some_names(unlisted)}, so the defaults apply. "
+            f"Check the spelling: it has entries for {some_names(unused)}, "
+            "with no readings here."
+        )
+
+
+def some_names(names: list[str]) -> str:
+    more = len(names) - MOST_NAMES
+    return ", ".join(map(repr, names[:MOST_NAMES])) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _overlay(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

@@ -29,11 +29,12 @@ def backtest(
     from dgawatch import backtest_output
     from dgawatch.backtest_run import judge_history
     from dgawatch.files.reader import read_history
-    from dgawatch.fleet_file import load_fleet
+    from dgawatch.fleet_file import load_fleet, warn_of_unmatched
     from models.model import default_model
 
     known = load_fleet(fleet or load_settings().fleet_file)
     readings = read_history(file, options)
+    warn_of_unmatched(known, readings.transformers)
     states, assessments, alerts = judge_history(readings, default_model(), known)
     for note in backtest_output.repeat_notes(readings, assessments):
         say(f"{file}: {note}")

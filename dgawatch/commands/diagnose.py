@@ -43,12 +43,13 @@ def diagnose(
     gc.disable()  # A long file makes millions of objects and no cycles to collect.
     from dgawatch import diagnosis_output
     from dgawatch.files.reader import read_samples
-    from dgawatch.fleet_file import load_fleet
+    from dgawatch.fleet_file import load_fleet, warn_of_unmatched
     from models.lone_sample import diagnose_samples
     from models.model import default_model
 
     known = load_fleet(fleet or load_settings().fleet_file)
     samples = read_samples(file, options)
+    warn_of_unmatched(known, samples.transformers)
     units = [known.settings_for(name) for name in samples.transformers]
     diagnoses = diagnose_samples(
         samples.gases,

@@ -119,6 +119,8 @@ def model(
     from stream.model_store import list_versions, restore_model, roll_back, stored_live_model
     from stream.retraining import recent_runs
 
+    if export and export.exists():
+        raise DgawatchError(f"{export} exists. Give --export a new name.")
     settings = load_settings()
     with connect(settings) as connection:
         migrate(connection)

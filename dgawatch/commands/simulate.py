@@ -63,6 +63,9 @@ def simulate(
 
     if math.isnan(faulty + artefacts + disorder + unusual + (speed or 0)):
         raise DgawatchError("An option is nan. Give a number.")
+    for path in (file, truth, findings):
+        if path and _holds_other_data(path):
+            raise DgawatchError(f"{path} exists and is not a simulation's. Choose another name.")
     simulation = simulate_fleet(
         transformers,
         days,
@@ -101,3 +104,11 @@ def simulate(
         print_jsonl([{"file": str(file), "written": len(simulation.readings)}])
     else:
         print(f"Wrote {len(simulation.readings):,} readings to {file}.")
+
+
+def _holds_other_data(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        header, row = file.readline(1000), file.readline(1000)
+    return bool(header) and not (header.startswith(b"transformer,") and row[:4] in (b"sim-", b""))

@@ -95,9 +95,14 @@ def reads_file(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _check_report(report: Path, file: Path) -> None:
-    """Refuse, before any work, a report that cannot be written or would destroy the data."""
+    """Refuse, before any work, a report that cannot be written or would destroy data."""
     with suppress(OSError):  # Reading or writing will name the cause.
         if not report.parent.is_dir():
             raise DgawatchError(f"Cannot write the report {report}: its folder does not exist.")
-        if report.samefile(file):
-            raise DgawatchError(f"The report would overwrite {file}. Give --report another name.")
+        if report.is_file() and (not _is_html_or_empty(report) or report.samefile(file)):
+            raise DgawatchError(f"The report would overwrite {report}. Give --report another name.")
+
+
+def _is_html_or_empty(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.suffix.lower() in (".html", ".htm") or file.read(14) in (b"<!doctype html", b"")

@@ -180,4 +180,6 @@ def _chosen(rows: Rows, transformer: str | None) -> Rows:
                 f"has no transformer {transformer!r}. It has {rows.transformers[:20]}."
             )
         rows = rearranged(rows, np.flatnonzero(rows.unit == rows.transformers.index(transformer)))
-    return replace(rows, transformers=[transformer], unit=np.zeros_like(rows.unit))
+    elif rows.transformers != [tidy(transformer)]:
+        say(f"The readings are of {rows.transformers[0]!r}, and are taken as {transformer!r}.")
+    return replace(rows, transformers=[tidy(transformer)], unit=np.zeros_like(rows.unit))
