@@ -1,7 +1,6 @@
 """What `label` was given, as findings to record."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from dgawatch.files.labels import fault_class
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_cases
 from dgawatch.labelled_file import complete_samples, with_labels
+from dgawatch.time_option import parse_time
 from models.errors import DgawatchError
 from models.gases import FAULTS
 from stream.cases import Finding, finding_from_history
@@ -40,7 +40,7 @@ def one_finding(
     when: str | None,
     options: ReadOptions,
 ) -> Finding:
-    fault, time = fault_class(label), _parse_time(when) if when else None
+    fault, time = fault_class(label), parse_time(when) if when else None
     if given := [ppm for ppm in gases if ppm is not None]:
         return Finding(gases=given, fault=fault, transformer=options.transformer, time=time)
     if not options.transformer or not time:
@@ -49,13 +49,3 @@ def one_finding(
             "--c2h6, --c2h4 and --c2h2."
         )
     return finding_from_history(connection, options.transformer, time, fault)
-
-
-def _parse_time(text: str) -> datetime:
-    try:
-        time = datetime.fromisoformat(text)
-    except ValueError:
-        time = None
-    if time is None or time.tzinfo is None or not 1900 <= time.year <= datetime.now(UTC).year + 1:
-        raise DgawatchError(f"--time is {text!r}. Write it with a zone, as 2026-03-01T08:00Z.")
-    return time

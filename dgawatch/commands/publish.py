@@ -9,6 +9,7 @@ import typer
 from dgawatch.files.options import FileArgument, ReadOptions, reads_file
 from dgawatch.output import Format, FormatOption, print_jsonl
 from dgawatch.settings import load_settings
+from dgawatch.time_option import parse_time
 from models.errors import DgawatchError
 
 app = typer.Typer()
@@ -41,16 +42,26 @@ def replay(
             "alert that still stands at the end pages.",
         ),
     ] = False,
+    lab: Annotated[
+        bool, typer.Option("--lab", help="The readings are laboratory samples, not a monitor's.")
+    ] = False,
     output: FormatOption = Format.text,
 ) -> None:
     """Publish a file's readings to Kafka, in a fresh namespace that pages nobody."""
     from dgawatch.files.reader import read_history
+    from dgawatch.live_history import check_live_history
     from dgawatch.publishing import publish_with_progress
+    from models.readings import Source
     from simulator.replay import fresh_namespace
     from stream.messages import LIVE
 
+    readings = read_history(file, options)
+    if lab:
+        readings.source[readings.source == Source.monitor] = Source.lab
+    if as_history:
+        check_live_history(readings, file, is_named=options.transformer is not None)
     namespace = LIVE if as_history else fresh_namespace("replay")
-    publish_with_progress(read_history(file, options), namespace, speed, output, as_history)
+    publish_with_progress(readings, namespace, speed, output, as_history)
 
 
 @app.command(
@@ -73,11 +84,15 @@ def record(
     transformer: Transformer,
     by: By,
     reason: Reason,
+    time: Annotated[
+        str | None, typer.Option(help="When it was done, as 2026-03-01T08:00Z. Now if not given.")
+    ] = None,
     namespace: Namespace = "live",
     output: FormatOption = Format.text,
 ) -> None:
     """Record a degassing or a monitor calibration, so that trends start afresh."""
-    _record_event(work.value, namespace, transformer, by, reason, output)
+    done = parse_time(time) if time else None
+    _record_event(work.value, namespace, transformer, by, reason, output, done)
 
 
 @app.command(epilog="Example: dgawatch forget replay-20260301-080000-a1b2")
@@ -91,12 +106,18 @@ def forget(
 
 
 def _record_event(
-    source: str, namespace: str, transformer: str, by: str, reason: str, output: Format
+    source: str,
+    namespace: str,
+    transformer: str,
+    by: str,
+    reason: str,
+    output: Format,
+    done: datetime | None = None,
 ) -> None:
     import msgspec
 
     from models.engine.state import ACETYLENE, FROM_LAB, NORMAL
-    from models.readings import to_datetime
+    from models.readings import Source, to_datetime, to_time_us
     from stream.decoding import refusal
     from stream.messages import Reading
     from stream.publisher import Publisher
@@ -106,7 +127,7 @@ def _record_event(
         raise DgawatchError("--by and --reason cannot be blank: say who you are, and why.")
     now = datetime.now(UTC)
     fields = {"source": source, "namespace": namespace, "remark": f"{by}: {reason}"}
-    event = msgspec.convert({"transformer": transformer, "time": now} | fields, Reading)
+    event = msgspec.convert({"transformer": transformer, "time": done or now} | fields, Reading)
     if problem := refusal(event, int(now.timestamp() * 1000)):
         raise DgawatchError(problem)
 
@@ -125,8 +146,15 @@ def _record_event(
             f"{transformer} has no acetylene alarm and no alert from a lab sample. Other alerts "
             "clear by themselves."
         )
-    # A monitor's clock may run a little ahead, and the event must follow the alarm that it answers.
-    event.time = max(now, to_datetime(max(0, unit.states["last_us"].max())))
+    last_us = unit.states[0]["last_us"]
+    if not done:
+        # A monitor's clock may run a little ahead, and the event must follow the alarm it answers.
+        event.time = max(now, to_datetime(max(0, last_us.max())))
+    elif to_time_us(done) <= (previous_us := last_us[Source[source]]):
+        raise DgawatchError(
+            f"{transformer} already has a {source} on {to_datetime(previous_us):%Y-%m-%d %H:%M} "
+            "UTC, so one that is no later would change nothing. Check --time."
+        )
     with Publisher(settings) as publisher:
         publisher.send(transformer, msgspec.json.encode(event))
     if output is Format.jsonl:
