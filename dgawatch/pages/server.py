@@ -1,4 +1,4 @@
-"""The read-only web server: status pages, /metrics and /health."""
+"""The read-only web server: status pages, /metrics, /health and /watchdog."""
 
 import ipaddress
 import socket
@@ -14,6 +14,7 @@ from markupsafe import Markup
 from dgawatch.output import say
 from dgawatch.pages import live
 from dgawatch.pages.frame import ASSETS, served_page
+from dgawatch.pages.watchdog import paging_problems
 from models.errors import DgawatchError
 from models.units import Fleet
 from stream.messages import LIVE
@@ -64,6 +65,11 @@ def create_app(settings: Settings, fleet: Fleet) -> flask.Flask:
         store.client.ping()
         return "ok\n", PLAIN_TEXT
 
+    @app.get("/watchdog")
+    def watchdog() -> ResponseReturnValue:
+        problems = paging_problems(settings, store)
+        return "\n".join(problems or ["ok"]) + "\n", 503 if problems else 200, PLAIN_TEXT
+
     @app.get("/static/<name>")
     def asset(name: str) -> flask.Response:
         return flask.send_file(str(ASSETS.get(name) or flask.abort(404)))
@@ -74,7 +80,7 @@ def create_app(settings: Settings, fleet: Fleet) -> flask.Flask:
         cause = str(error)
         if isinstance(error, redis.RedisError):
             cause = "Redis is not answering. Start `dgawatch up`, or check redis_url."
-        if flask.request.endpoint in ("metrics", "health"):
+        if flask.request.endpoint in ("metrics", "health", "watchdog"):
             return cause + "\n", 503, PLAIN_TEXT
         return _problem("The fleet's status is not known", cause, RETRY_SECONDS), 503
 
