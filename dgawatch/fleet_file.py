@@ -51,7 +51,8 @@ def load_fleet(path: Path | None) -> Fleet:
 def warn_of_unmatched(fleet: Fleet, names: Collection[str]) -> None:
     """A name spelt two ways would leave a transformer on the default limits, unremarked."""
     unlisted = [name for name in names if name not in fleet.transformers]
-    unused = sorted(fleet.transformers.keys() - set(names))
+    in_service = {name for name, unit in fleet.transformers.items() if not unit.retired}
+    unused = sorted(in_service - set(names))
     if unlisted and unused:
         say(
             f"The fleet file has no entry for {some_names(unlisted)}, so the defaults apply. "

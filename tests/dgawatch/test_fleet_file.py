@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from dgawatch.fleet_file import load_fleet
+from dgawatch.fleet_file import load_fleet, warn_of_unmatched
 from models.errors import DgawatchError
 from models.units import GasValues, UnitSettings
 
@@ -68,3 +68,8 @@ def test_a_missing_file_is_refused_and_no_file_means_the_defaults(tmp_path):
 def test_the_manual_lists_every_setting_and_its_example_loads(load):
     assert all(f"`{name}`" in MANUAL for name in UnitSettings.__struct_fields__)
     assert load(re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1]).transformers
+
+
+def test_a_retired_transformer_is_not_taken_for_a_misspelling(load, capsys):
+    warn_of_unmatched(load("[transformers.old]\nretired = 2026-03-01"), ["new"])
+    assert capsys.readouterr().err == ""
