@@ -17,8 +17,9 @@ from dgawatch.stack.ports import free_port
 from models.units import Fleet
 from stream import topics
 from stream.kafka_clients import KafkaUnavailable, consumer_config
+from stream.messages import MAX_MESSAGE_BYTES
 from stream.outbox import Outbox
-from stream.processor import Processor
+from stream.processor import STEP_BYTES, Processor
 from stream.publisher import Publisher
 from stream.rebuild import HistoryBehind
 from stream.state_store import Overtaken, StateStore, StatesUnavailable, connect_redis
@@ -146,11 +147,28 @@ def test_a_reading_on_the_wrong_partition_is_sent_home(settings, processor, stor
     assert topics.end_offsets(settings)[topics.READINGS, HOME] == 1
 
 
+def test_the_most_readings_that_fit_a_step_fit_one_message_of_assessments(settings, processor):
+    shortest = b'{"transformer":"a","time":"2026-03-01T08:00:00Z"}'
+    sizes = [STEP_BYTES // 3 - 1] * 3 + [MAX_MESSAGE_BYTES]
+    records, home = as_records(sizes), topics.home_partition("a", 8)
+    for record, size in zip(records, sizes, strict=True):
+        record.value = b"[%b]" % b",".join([shortest] * ((size - 1) // (len(shortest) + 1)))
+    processor.process(home, records)
+    ends = topics.end_offsets(settings)
+    assert (ends[topics.ASSESSMENTS, home], ends[topics.REJECTS, home]) == (1, 0)
+
+
 def test_transformers_past_the_limit_are_rejected(settings, processor, store):
     limited = Processor(replace(settings, max_transformers=1), Fleet())
     limited.process(HOME, as_records([reading(0, QUIET), reading(0, QUIET, namespace="more")]))
     assert store.units().keys == [("live", NAME)]
     assert "Raise max_transformers" in published(settings, topics.REJECTS)[0]["reason"]
+
+
+def test_only_the_live_namespace_pages(settings, processor):
+    processor.process(HOME, as_records(arc() + arc(namespace="trial")))
+    paging = {(alert["namespace"], alert["pages"]) for alert in published(settings, topics.ALERTS)}
+    assert paging == {("live", True), ("trial", False)}
 
 
 def test_a_backfill_pages_only_what_stands_at_its_end(settings, processor):
