@@ -105,6 +105,8 @@ def replay_speed(sizes: list[int]) -> Iterator[Row]:
                 "SELECT count(*), pg_total_relation_size('readings') FROM history "
                 "WHERE namespace <> 'warm'",
             )
+            if rows != len(fleet.readings):
+                raise AssertionError(f"Only {rows} of {len(fleet.readings)} rows were archived")
             yield {
                 "measure": "replay",
                 "archived": rows,
@@ -132,7 +134,7 @@ def _peak_mb(pid: int) -> int:
     return next((int(line.split()[1]) // 1024 for line in lines if line.startswith("VmHWM")), 0)
 
 
-def worker_memory(transformers: int = 100_000, rounds: int = 5) -> Iterator[Row]:
+def worker_memory(transformers: int = 100_000, rounds: int = 12) -> Iterator[Row]:
     """The worker's resident memory after each round of ten readings from every transformer."""
     with throwaway_stack() as stack:
         worker = stack.start_service("worker", ["worker"]).process
@@ -157,7 +159,7 @@ def worker_memory(transformers: int = 100_000, rounds: int = 5) -> Iterator[Row]
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--only", choices=["latency", "replay", "memory"])
-    options.add_argument("--readings", type=int, nargs="+", default=[200_000, 2_000_000])
+    options.add_argument("--readings", type=int, nargs="+", default=[1_000_000, 10_000_000])
     chosen = options.parse_args()
     measures = {
         "latency": latency(),

@@ -13,7 +13,7 @@ from dgawatch.files.rows import Rows, rearranged
 from dgawatch.files.sheets import read_rows
 from dgawatch.files.times import NO_TIME
 from models.gases import GASES
-from models.readings import Readings, to_datetime
+from models.readings import Readings, Source, to_datetime
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,10 @@ def read_history(path: Path, options: ReadOptions) -> Readings:
     rows = read_rows(path, options, "history")
     if (rows.time_us[1:] < rows.time_us[:-1]).any():
         rows = rearranged(rows, np.argsort(rows.time_us, kind="stable"))
-    return Readings(rows.transformers, rows.unit, rows.time_us, rows.values, rows.source)
+    # Workers refuse an operator event that does not say where it came from.
+    events = np.flatnonzero(rows.source >= Source.acknowledge).tolist()
+    remarks = dict.fromkeys(events, "Recorded in an imported file")
+    return Readings(rows.transformers, rows.unit, rows.time_us, rows.values, rows.source, remarks)
 
 
 def read_samples(path: Path, options: ReadOptions) -> Samples:

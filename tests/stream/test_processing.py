@@ -248,6 +248,19 @@ def test_only_an_alert_that_readings_would_not_clear_can_be_acknowledged(
     assert dgawatch("acknowledge", NAME, *who).returncode == 0
 
 
+def test_operator_events_in_a_replayed_file_reach_history(settings, dgawatch, wait_for, tmp_path):
+    sources = ["monitor", "lab", "degassing", "calibration", "acknowledge"]
+    rows = [f"2026-03-2{day},20,10,5,5,0,{source}" for day, source in enumerate(sources)]
+    (path := tmp_path / "t1.csv").write_text(
+        "\n".join(["time,h2,ch4,c2h6,c2h4,c2h2,source", *rows])
+    )
+    dgawatch.start("archive")
+    dgawatch.start("worker")
+    assert dgawatch("replay", path).returncode == 0
+    wait_for(lambda: is_drained(settings))
+    assert query(settings, "SELECT source FROM history ORDER BY time") == [(s,) for s in sources]
+
+
 def test_a_replay_can_be_forgotten_but_live_history_cannot(settings, store, dgawatch, wait_for):
     dgawatch.start("archive")
     dgawatch.start("worker")
