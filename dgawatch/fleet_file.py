@@ -9,7 +9,7 @@ import msgspec
 
 from dgawatch.output import say
 from models.errors import DgawatchError
-from models.readings import MAX_NAME_LENGTH
+from models.readings import MAX_NAME_LENGTH, NAME_RULE, VALID_NAME
 from models.units import Fleet, UnitSettings
 
 MOST_NAMES = 10
@@ -38,8 +38,8 @@ def load_fleet(path: Path | None) -> Fleet:
         listed |= tables.transformers
         for name, own in listed.items():
             where = f", transformer {name[:MAX_NAME_LENGTH]!r}"
-            if not 0 < len(name) <= MAX_NAME_LENGTH:
-                raise ValueError(f"a name has 1 to {MAX_NAME_LENGTH} characters")
+            if not VALID_NAME.fullmatch(name):
+                raise ValueError(f"a name {NAME_RULE}")
             transformers[name] = msgspec.convert(_overlay(tables.defaults, own), UnitSettings)
     except (OSError, ValueError) as error:
         raise DgawatchError(

@@ -1,5 +1,6 @@
 """A batch of readings and operator events, as columns: the engine's input."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import IntEnum
@@ -14,6 +15,8 @@ HOUR_US = 3600 * SECOND_US
 DAY_US = 24 * HOUR_US
 YEAR_DAYS = 365.25
 MAX_NAME_LENGTH = 200
+VALID_NAME = re.compile(rf"(?!\s*$)[^\x00-\x1f\x7f-\x9f]{{1,{MAX_NAME_LENGTH}}}")
+NAME_RULE = f"must have 1 to {MAX_NAME_LENGTH} characters and no control characters"
 
 
 class Source(IntEnum):

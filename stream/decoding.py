@@ -1,6 +1,5 @@
 """Turn messages from the readings topic into columns, setting aside what cannot be accepted."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,7 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.gases import GASES, MAX_PPM
-from models.readings import MAX_NAME_LENGTH, SECOND_US, Readings, Source, to_datetime, to_time_us
+from models.readings import (
+    NAME_RULE,
+    SECOND_US,
+    VALID_NAME,
+    Readings,
+    Source,
+    to_datetime,
+    to_time_us,
+)
 from stream.lenient_json import array_items, known_fields
 from stream.messages import (
     MAX_MESSAGE_BYTES,
@@ -28,8 +35,6 @@ from stream.messages import (
 CLOCK_TOLERANCE_US = 600 * SECOND_US
 EARLIEST_US = to_time_us(datetime(1900, 1, 1, tzinfo=UTC))
 MAX_KEPT_BYTES = 2**20
-VALID_NAME = re.compile(rf"(?!\s*$)[^\x00-\x1f\x7f-\x9f]{{1,{MAX_NAME_LENGTH}}}")
-NAME_RULE = f"must have 1 to {MAX_NAME_LENGTH} characters and no control characters"
 SHORTEST_READING_BYTES = len('{"transformer":"a","time":"2026-03-01T08:00:00Z"}')
 SOURCE_CODES = {source.name: source.value for source in Source}
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from models.errors import DgawatchError
-from stream.decoding import NAME_RULE, VALID_NAME
+from models.readings import NAME_RULE, VALID_NAME
 from stream.modbus.register_maps import BUILT_IN_MAPS, RegisterMap
 from stream.settings import Port
 

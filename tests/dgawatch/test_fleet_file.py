@@ -51,6 +51,7 @@ def test_a_transformer_overlays_the_defaults_gas_by_gas(load):
         ("[defaults]\ncaution = { h2 = 9 }\nalarm = { h2 = 5 }", "must rise"),
         ("[transformers.a]\nfluid = 'natural_ester'", "set `warning` for h2, ch4"),
         ("[transformers.'']", "1 to 200 characters"),
+        ('[transformers."a\\tb"]', "no control characters"),
         ("[defaults", "Expected"),
     ],
 )
