@@ -14,6 +14,7 @@ SECOND_US = 1_000_000
 HOUR_US = 3600 * SECOND_US
 DAY_US = 24 * HOUR_US
 YEAR_DAYS = 365.25
+EARLIEST_US = (datetime(1900, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
 MAX_NAME_LENGTH = 200
 VALID_NAME = re.compile(rf"(?!\s*$)[^\x00-\x1f\x7f-\x9f]{{1,{MAX_NAME_LENGTH}}}")
 NAME_RULE = f"must have 1 to {MAX_NAME_LENGTH} characters and no control characters"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import chain
 from operator import attrgetter
 from typing import Any, Protocol
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from models.gases import GASES, MAX_PPM
 from models.readings import (
+    EARLIEST_US,
     NAME_RULE,
     SECOND_US,
     VALID_NAME,
@@ -33,7 +34,6 @@ from stream.messages import (
 )
 
 CLOCK_TOLERANCE_US = 600 * SECOND_US
-EARLIEST_US = to_time_us(datetime(1900, 1, 1, tzinfo=UTC))
 MAX_KEPT_BYTES = 2**20
 SHORTEST_READING_BYTES = len('{"transformer":"a","time":"2026-03-01T08:00:00Z"}')
 SOURCE_CODES = {source.name: source.value for source in Source}

@@ -16,7 +16,7 @@ from dgawatch.files.options import ReadOptions
 from dgawatch.files.times import NO_TIME, TimeReader
 from dgawatch.files.vocabulary import SUMMARY, fold
 from models.errors import DgawatchError
-from models.readings import MAX_NAME_LENGTH, Source
+from models.readings import EARLIEST_US, MAX_NAME_LENGTH, Source
 
 Purpose = Literal["history", "samples", "cases"]
 CASE_ROLES = ("label", "group", "sources")
@@ -111,6 +111,7 @@ class RowReader:
             # A monitor that logs a time and no gases is failing, which the engine should see.
             leave_out(empty & (timeless | (source == Source.lab)), "with no gas values")
             leave_out(timeless, "with an unreadable time")
+            leave_out(time_us < EARLIEST_US, "with a time before 1900")
             if timeless.all() and "time" in self.layout.roles:
                 self.notes.add(
                     f"Column {self.layout.roles['time'] + 1} holds no whole dates, such as "

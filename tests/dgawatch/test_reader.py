@@ -52,6 +52,12 @@ def dated(*cells, header="Date"):
     return f"{header};H2;CH4\n" + "".join(f"{cell};{n};1\n" for n, cell in enumerate(cells))
 
 
+def test_a_time_that_workers_would_reject_is_left_out(read, capsys):
+    readings = read(dated("1899-12-30", "1900-01-01"), read_history)  # The first is Excel's zero.
+    assert times(readings) == ["1900-01-01 00:00:00"]
+    assert "before 1900: line 2" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     "header",
     [
