@@ -1,5 +1,7 @@
 """The `dgawatch` command."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -66,6 +68,7 @@ def main() -> None:
     logging.getLogger("stream").setLevel(logging.INFO)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)  # Its errors also arrive as exceptions.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    atexit.register(gc.freeze)  # Spares the interpreter's last, slow collection.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="dgawatch")

@@ -1,5 +1,6 @@
 """Show what would have alerted on a history."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,7 @@ def backtest(
     output: FormatOption = Format.text,
 ) -> None:
     """List the alerts that a file of readings would have raised. Needs no servers."""
+    gc.set_threshold(200_000)  # Frequent collections would take a fifth of a short run.
     from dgawatch import backtest_output
     from dgawatch.backtest_run import judge_history
     from dgawatch.files.reader import read_history
