@@ -134,7 +134,7 @@ def _peak_mb(pid: int) -> int:
     return next((int(line.split()[1]) // 1024 for line in lines if line.startswith("VmHWM")), 0)
 
 
-def worker_memory(transformers: int = 100_000, rounds: int = 12) -> Iterator[Row]:
+def worker_memory(transformers: int = 100_000, rounds: int = 10) -> Iterator[Row]:
     """The worker's resident memory after each round of ten readings from every transformer."""
     with throwaway_stack() as stack:
         worker = stack.start_service("worker", ["worker"]).process
