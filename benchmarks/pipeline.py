@@ -21,10 +21,11 @@ from simulator.files import write_readings
 from simulator.fleet import simulate_fleet
 from simulator.replay import replay
 from stream.kafka_clients import confluent_config, consumer_config
-from stream.messages import AlertMessage, Reading
+from stream.messages import LIVE, AlertMessage, Reading, as_messages
+from stream.outbox import Outbox
 from stream.settings import Settings
 from stream.state_store import StateStore, connect_redis
-from stream.topics import ALERTS, READINGS
+from stream.topics import ALERTS, READINGS, home_partition
 
 Row = dict[str, object]
 HEALTHY, ARCING = (20, 10, 5, 5, 0), (500, 150, 80, 260, 240)
@@ -135,21 +136,29 @@ def _peak_mb(pid: int) -> int:
 
 
 def worker_memory(transformers: int = 100_000, rounds: int = 10) -> Iterator[Row]:
-    """The worker's resident memory after each round of ten readings from every transformer."""
+    """The worker's memory in its worst case: a backlog in which no two neighbours share a state."""
     with throwaway_stack() as stack:
+        settings = stack.settings
         worker = stack.start_service("worker", ["worker"]).process
         assert worker
-        store = StateStore(connect_redis(stack.settings))
+        store, outbox = StateStore(connect_redis(settings)), Outbox(settings)
         readings = simulate_fleet(
-            transformers, rounds * 10 / 6, seed=3, end=datetime.now(UTC), artefacts=0, disorder=0
+            transformers, rounds * 5 / 6, seed=3, end=datetime.now(UTC), artefacts=0, disorder=0
         ).readings
         for rows in np.array_split(np.arange(len(readings)), rounds):
-            replay(readings.take(rows), stack.settings, "live")
+            letters = [
+                (READINGS, home_partition(name, settings.partitions), name, msgspec.json.encode(m))
+                for m in as_messages(readings.take(rows), LIVE)
+                for name in [m.transformer]
+            ]
+            began = time.monotonic()
+            outbox.deliver(letters)
             wait_until(lambda done=rows[-1]: store.counters().get("assessed", 0) > done)
             yield {
                 "measure": "memory",
                 "transformers": transformers,
                 "assessed": int(rows[-1]) + 1,
+                "readings_per_second": round(len(rows) / (time.monotonic() - began)),
                 "worker_mb": psutil.Process(worker.pid).memory_info().rss // 2**20,
                 "worker_peak_mb": _peak_mb(worker.pid),
                 "redis_bytes_per_transformer": store.client.info()["used_memory"] // transformers,

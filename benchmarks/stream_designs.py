@@ -24,7 +24,7 @@ from models.units import Fleet
 from stream import results
 from stream.decoding import Record, decode
 from stream.outbox import Outbox
-from stream.processor import Processor
+from stream.processor import Processor, _steps
 from stream.settings import Settings
 from stream.state_store import PREFIX, SEPARATOR, StateStore, connect_redis
 from stream.topics import ASSESSMENTS, READINGS, WORKERS
@@ -73,7 +73,8 @@ def batch_processor(settings: Settings, work: str, watch: Stopwatch, **options: 
             if work == "full":
                 super().process(partition, records, finished)
             else:
-                outbox.deliver([(ASSESSMENTS, partition, None, transported(records, partition))])
+                for step in _steps(records, 0):
+                    outbox.deliver([(ASSESSMENTS, partition, None, transported(step, partition))])
                 self._on_progress()
             watch.count(len(records))
 

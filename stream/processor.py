@@ -37,6 +37,12 @@ from stream.state_store import (
 from stream.topics import ALERTS, ASSESSMENTS, READINGS, REJECTS, home_partition
 
 STEP_BYTES = 1_500_000  # Bounds memory, and keeps a step's assessments within one message.
+STEP_TRANSFORMERS = 2500  # Each state is copied several times on its way from and to Redis.
+
+
+def compile_engine() -> None:
+    """The engine compiles on first use, which must not look like a stall or delay an alarm."""
+    judge(new_states(1), to_batch([Reading("", EPOCH)]).readings, default_model(), Fleet())
 
 
 class Processor:
@@ -51,8 +57,7 @@ class Processor:
         self._model = default_model()
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._refreshed_at = -np.inf
-        # The engine compiles on first use, which must not look like a stall or delay an alarm.
-        judge(new_states(1), to_batch([Reading("", EPOCH)]).readings, self._model, fleet)
+        compile_engine()
 
     def refresh(self) -> None:
         """Once a second, switch to the live model and say that this worker is alive."""
@@ -92,6 +97,9 @@ class Processor:
         the states were saved, the engine finds them to be repeats, which change nothing.
         """
         batch, rejects = decode(records, partition)
+        if len(batch.units) > STEP_TRANSFORMERS and (half := len(records) // 2):
+            progress = self._process_step(partition, records[:half], progress)
+            return self._process_step(partition, records[half:], progress)
         letters: list[Letter] = [
             (REJECTS, partition, None, msgspec.json.encode(r)) for r in rejects
         ]

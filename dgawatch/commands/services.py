@@ -12,12 +12,18 @@ app = typer.Typer()
 @app.command(epilog="Example: DGAWATCH_KAFKA_SERVERS=kafka:9092 dgawatch worker")
 def worker() -> None:
     """Judge readings from Kafka. Run more workers to go faster, and restart any that exits."""
+    from multiprocessing import Process
+
     from dgawatch.fleet_file import load_fleet
-    from stream.processor import Processor
+    from stream.processor import Processor, compile_engine
     from stream.worker import run_worker
 
     settings = load_settings()
-    run_worker(settings, partial(Processor, settings, load_fleet(settings.fleet_file)))
+    fleet = load_fleet(settings.fleet_file)
+    compiler = Process(target=compile_engine, daemon=True)  # Compiling leaves 100 MB behind.
+    compiler.start()
+    compiler.join()
+    run_worker(settings, partial(Processor, settings, fleet))
 
 
 @app.command(epilog="Example: dgawatch archive")

@@ -158,6 +158,14 @@ def test_the_most_readings_that_fit_a_step_fit_one_message_of_assessments(settin
     assert (ends[topics.ASSESSMENTS, home], ends[topics.REJECTS, home]) == (1, 0)
 
 
+def test_a_step_with_too_many_transformers_is_split_and_all_judged(processor, store, monkeypatch):
+    monkeypatch.setattr("stream.processor.STEP_TRANSFORMERS", 2)
+    readings = [reading(0, QUIET, namespace=f"n{number}") for number in range(7)]
+    processor.process(HOME, as_records([*readings[:4], readings[4:]]))
+    assert len(store.units().keys) == store.counters()["assessed"] == 7
+    assert store.progress(HOME).offset == 5
+
+
 def test_transformers_past_the_limit_are_rejected(settings, processor, store):
     limited = Processor(replace(settings, max_transformers=1), Fleet())
     limited.process(HOME, as_records([reading(0, QUIET), reading(0, QUIET, namespace="more")]))
