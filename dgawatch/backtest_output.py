@@ -1,17 +1,17 @@
 """Present a backtest: its alerts, the time spent in each status, and rows that were repeats."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dgawatch.output import printable
 from models.engine.sentences import explain
 from models.readings import DAY_US, Readings, to_datetime
 from models.units import Fleet
-from models.verdicts import Alert, Assessments, Quality, Status
+from models.verdicts import Alert, Assessments, Quality, Status, by_transformer
 
 MOST_QUIET_UNITS_LISTED = 50
 MOST_CONFLICTS_LISTED = 10
@@ -48,7 +48,7 @@ def repeat_notes(readings: Readings, assessments: Assessments) -> Iterator[str]:
         yield f"Rows that repeat an earlier row, and change nothing: {same:,}."
     for row in differ[:MOST_CONFLICTS_LISTED]:
         yield (
-            f"{_shown(readings.transformers[readings.unit[row]])} has a second reading at "
+            f"{printable(readings.transformers[readings.unit[row]])} has a second reading at "
             f"{_minute(readings.time_us[row])} UTC with other values. Only the first was judged."
         )
     if len(differ) > MOST_CONFLICTS_LISTED:
@@ -83,16 +83,14 @@ def print_text(
     states: NDArray[np.void],
     fleet: Fleet,
 ) -> None:
-    alerts_of = defaultdict(list)
-    for alert in alerts:
-        alerts_of[alert.transformer].append(alert)
+    alerts_of = by_transformer(alerts)
     days = days_in_status(readings, assessments)
     names = readings.transformers
     every_unit = len(names) <= MOST_QUIET_UNITS_LISTED
     for unit, name in sorted(enumerate(names), key=lambda pair: pair[1]):
         if not (every_unit or name in alerts_of):
             continue
-        lines = [_shown(name)]
+        lines = [printable(name)]
         for alert in alerts_of.get(name, ()):
             lines += _alert_lines(alert)
         if name not in alerts_of:
@@ -136,8 +134,3 @@ def _shares(days: NDArray[np.float64]) -> str:
 
 def _minute(time_us: int | np.integer) -> str:
     return f"{to_datetime(time_us):%Y-%m-%d %H:%M}"
-
-
-def _shown(name: str) -> str:
-    """Keep control characters in a name away from the terminal."""
-    return name if name.isprintable() else ascii(name)

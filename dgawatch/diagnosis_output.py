@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from dgawatch.files.reader import Samples
+from dgawatch.output import printable
 from models.classical.opinions import METHOD_TITLES
 from models.gases import FAULT_MEANINGS, FAULTS, FORMULAS, GASES
 from models.lone_sample import SampleDiagnoses
@@ -77,7 +78,7 @@ def print_text(samples: Samples, diagnoses: SampleDiagnoses) -> None:
 
 def _block(record: dict[str, Any], bullet: Any) -> str:
     name, time, fault = record["transformer"], record["time"], record["fault"]
-    where = f"Line {record['line']}, {name if name.isprintable() else ascii(name)}"
+    where = f"Line {record['line']}, {printable(name)}"
     when = f", {time.isoformat(' ', 'minutes')}" if time else ""
     verdict = record["status"].upper() + (f", {fault} ({FAULT_MEANINGS[fault]})" if fault else "")
     gases = zip(FORMULAS, record["gases"].values(), strict=True)

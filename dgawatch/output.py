@@ -26,3 +26,8 @@ def print_jsonl(objects: Iterable[object]) -> None:
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """Keep control characters in users' text away from the terminal."""
+    return text if text.isprintable() else ascii(text)

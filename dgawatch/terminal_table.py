@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from dgawatch.output import printable
+
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """The first column is set left and the others right. No cell is read as markup."""
@@ -22,5 +24,4 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def _plain(cell: object) -> Text:
-    text = str(cell)
-    return Text(text if text.isprintable() else ascii(text))
+    return Text(printable(str(cell)))

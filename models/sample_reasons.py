@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.classical.opinions import METHOD_TITLES, ZONE_MEANINGS, only
+from models.classical.opinions import METHOD_TITLES, SUBTYPE_METHODS, ZONE_MEANINGS, only
 from models.classical.ratio_methods import in_iec_overlap
 from models.classical.supporting import (
     above_iec_typical,
@@ -54,7 +54,6 @@ NEXT_STEPS = {
     Status.alarm: "Have an engineer review this unit today and confirm with a laboratory sample. "
     "If the gas is still rising, consider reducing load or taking the unit out of service.",
 }
-SUBTYPE_METHODS = ("duval_triangle_4", "duval_triangle_5", "duval_pentagon_2")
 SUBTYPES = ("S", "O", "C", "T3-H")
 BROAD_ZONES: dict[str | None, tuple[str, ...]] = {
     "thermal": ("T1", "T2", "T3"),

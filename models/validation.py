@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.cases import Cases
-from models.classical.opinions import second_opinions
+from models.classical.opinions import SUBTYPE_METHODS, second_opinions
 from models.classical.ratio_methods import dl_t_722, iec_60599, rogers
 from models.classical.zones import Zones
 from models.evaluation import calibration_error, is_right
 from models.features import Samples, has_gases
 from models.model import Diagnosis, Model
-
-ONLY_SUBTYPES = ("duval_triangle_4", "duval_triangle_5", "duval_pentagon_2")
 
 
 @dataclass(frozen=True)
@@ -63,4 +61,4 @@ def classical_answers(samples: Samples) -> dict[str, Zones]:
         return {method.__name__: method(samples) for method in (iec_60599, rogers, dl_t_722)}
     with_carbon_oxides = np.pad(samples, ((0, 0), (0, 4)), constant_values=np.nan)
     opinions = second_opinions(with_carbon_oxides)
-    return {name: zones for name, zones in opinions.items() if name not in ONLY_SUBTYPES}
+    return {name: zones for name, zones in opinions.items() if name not in SUBTYPE_METHODS}

@@ -1,5 +1,6 @@
 """What the engine says about readings: assessments and alerts."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
@@ -62,3 +63,10 @@ class Alert:
     status: Status
     fault: str | None
     reasons: tuple[str, ...]
+
+
+def by_transformer(alerts: list[Alert]) -> defaultdict[str, list[Alert]]:
+    grouped = defaultdict(list)
+    for alert in alerts:
+        grouped[alert.transformer].append(alert)
+    return grouped

@@ -9,6 +9,7 @@ from models.errors import DgawatchError
 from stream.settings import Settings
 
 MIGRATION_LOCK = 0xD6A0001
+POSTGRES_EPOCH_US = 946_684_800_000_000  # Its binary times count from 2000.
 
 
 class DatabaseUnavailable(DgawatchError):

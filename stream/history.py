@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from models.gases import FAULTS, GASES, JUDGED_GASES, RATIOS
 from models.readings import Source, to_datetime
 from models.verdicts import Quality, Status
+from stream.database import POSTGRES_EPOCH_US
 from stream.decoding import reject
 from stream.messages import (
     ASSESSMENT_DTYPE,
@@ -48,7 +49,6 @@ COPY_ROW = np.dtype(
     + [f for c, t in STAGED.items() for f in ((f"{c} length", ">i4"), (c, WIRE_TYPES[t]))]
 )
 COPY_HEADER, COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
-POSTGRES_EPOCH_US = 946_684_800_000_000
 
 
 def _name_of(column: str) -> str:

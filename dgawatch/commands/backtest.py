@@ -1,12 +1,10 @@
 """Show what would have alerted on a history."""
 
 import gc
-from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from dgawatch.files.options import FileArgument, ReadOptions, reads_file
+from dgawatch.files.options import FileArgument, FleetOption, ReadOptions, ReportOption, reads_file
 from dgawatch.output import Format, FormatOption, print_jsonl, say
 from dgawatch.settings import load_settings
 
@@ -18,12 +16,8 @@ app = typer.Typer()
 def backtest(
     file: FileArgument,
     options: ReadOptions,
-    fleet: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Each transformer's settings and limits.")
-    ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write an HTML report here.")
-    ] = None,
+    fleet: FleetOption = None,
+    report: ReportOption = None,
     output: FormatOption = Format.text,
 ) -> None:
     """List the alerts that a file of readings would have raised. Needs no servers."""

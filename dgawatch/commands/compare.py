@@ -1,12 +1,11 @@
 """Rerun the papers' experiments on a labelled file."""
 
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from dgawatch.files.options import FileArgument, ReadOptions, reads_file
+from dgawatch.files.options import FileArgument, ReadOptions, ReportOption, reads_file
 from dgawatch.output import Format, FormatOption, print_jsonl, say
 from models.errors import DgawatchError
 
@@ -47,9 +46,7 @@ def compare(
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Processes to use.", show_default="one a core")
     ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write an HTML report here.")
-    ] = None,
+    report: ReportOption = None,
     output: FormatOption = Format.text,
 ) -> None:
     """Score IGWO-PNN against the papers' other methods on your labelled cases. Needs no servers."""

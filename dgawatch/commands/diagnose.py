@@ -2,12 +2,11 @@
 
 import gc
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dgawatch.files.options import FileArgument, ReadOptions, reads_file
+from dgawatch.files.options import FileArgument, FleetOption, ReadOptions, ReportOption, reads_file
 from dgawatch.output import print_jsonl, say
 from dgawatch.settings import load_settings
 
@@ -28,12 +27,8 @@ def diagnose(
     assume_fault: Annotated[
         bool, typer.Option("--assume-fault", help="Name the likeliest fault even at normal levels.")
     ] = False,
-    fleet: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Each transformer's settings and limits.")
-    ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write an HTML report here.")
-    ] = None,
+    fleet: FleetOption = None,
+    report: ReportOption = None,
     output: Annotated[
         DiagnosisFormat,
         typer.Option("--format", help="text for people, one JSON object a line, or a table."),

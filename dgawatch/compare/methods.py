@@ -25,11 +25,10 @@ from models.fitness import LeaveOutError
 from models.gases import FAULTS, three_ratios
 from models.optimisers import Search, Vector
 from models.pnn import Pnn, class_votes
-from models.training import fit
+from models.training import PAPER_SIGMA_RANGE, fit
 
 PAPER_A_SPREAD = 0.07
-SIGMA_BOUNDS = (0.01, 3.0)
-"""Neither paper gives its bounds, BP's hidden units or BP's weight range. These are our choice."""
+# Neither paper gives the range of σ, BP's hidden units or BP's weight range. They are our choice.
 BP_HIDDEN_UNITS = 10
 BP_WEIGHT_BOUND = 2.0
 ELM_HIDDEN_UNITS = 20
@@ -78,7 +77,9 @@ def pnn(task: Task, swarm: str | None = None) -> Answer:
     sigma = np.array([PAPER_A_SPREAD if task.spread is None else task.spread * np.sqrt(2)])
     if swarm:
         error = LeaveOutError(training, task.labels, task.training.groups, mean=paper_a)
-        bounds = (np.full(training.shape[1] if paper_a else 1, bound) for bound in SIGMA_BOUNDS)
+        bounds = (
+            np.full(training.shape[1] if paper_a else 1, bound) for bound in PAPER_SIGMA_RANGE
+        )
         # Agents that stick at the bounds ask about the same σ again and again. Each call counts.
         remembered = cache(error)
         search = SWARMS[swarm](lambda sigma: remembered(tuple(sigma)), *bounds, seed=task.seed)

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from dgawatch.compare.running import Result
 from dgawatch.compare.tables import sections, tables
+from dgawatch.output import printable
 from dgawatch.pages import frame
 
 LEGEND = (
@@ -35,7 +36,7 @@ def print_tables(results: list[Result], introduction: str) -> None:
     for title, members in sections(results):
         console.print(f"\n{title}", style="bold")
         for name, header, rows in tables(members):
-            first, *others = (Text(cell if cell.isprintable() else ascii(cell)) for cell in header)
+            first, *others = (Text(printable(cell)) for cell in header)
             columns = (Column(cell, justify="right") for cell in others)
             table = Table(
                 Column(first), *columns, box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1)

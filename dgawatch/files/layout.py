@@ -63,7 +63,7 @@ def find_layout(ways: list[Table], options: ReadOptions) -> Layout | None:
         )
         return _layout(table, first, mapping)
     if any(name in MEASURES for name in mapping) and all(map(str.isdecimal, mapping.values())):
-        table = max(ways, key=lambda way: sum(map(_numbers_in, way.head)))
+        table = max(ways, key=lambda way: sum(map(numbers_in, way.head)))
         return _layout(table, -1, mapping) if table.head else None
     return None
 
@@ -102,7 +102,7 @@ def _index_of(header: str, row: Row) -> int | None:
     return next((index for index, cell in enumerate(row) if fold(cell) == fold(header)), None)
 
 
-def _numbers_in(row: Row) -> int:
+def numbers_in(row: Row) -> int:
     return sum(bool(NUMBER.fullmatch(cell[:50])) for cell in row)
 
 
@@ -110,7 +110,7 @@ def _headers(table: Table, mapping: dict[str, str]) -> list[Candidate]:
     candidates = {}
     for row, cells in enumerate(table.head):
         # Rows of readings, recognised by their numbers, are not worth searching for names.
-        if any(map(str.isalpha, "".join(cells))) and 2 * _numbers_in(cells) < len(cells):
+        if any(map(str.isalpha, "".join(cells))) and 2 * numbers_in(cells) < len(cells):
             indexes = {n: _index_of(h, cells) for n, h in mapping.items() if not h.isdecimal()}
             if measures := measures_in(cells, {n: i for n, i in indexes.items() if i is not None}):
                 candidates[row] = measures
@@ -121,7 +121,7 @@ def _headers(table: Table, mapping: dict[str, str]) -> list[Candidate]:
         data = [
             cells
             for cells in table.head[row + 1 : end]
-            if any(_numbers_in(cells[m.index : m.index + 1]) for m in measures)
+            if any(numbers_in(cells[m.index : m.index + 1]) for m in measures)
             and not any(SUMMARY.search(fold(cell)) for cell in cells[: measures[0].index])
         ]
         names = len({measure.name for measure in measures})
@@ -155,7 +155,7 @@ def _layout(table: Table, row: int, mapping: dict[str, str]) -> Layout:
         numbered[name] = index
 
     # A row under the header with no numbers is the rest of it, usually the units.
-    continued = row >= 0 and not _numbers_in(below) and not any(map(looks_like_date, below))
+    continued = row >= 0 and not numbers_in(below) and not any(map(looks_like_date, below))
     continued = continued and any(split_unit(spaced(cell))[0] for cell in below)
     if not continued:
         below = [""] * width
@@ -169,9 +169,7 @@ def _layout(table: Table, row: int, mapping: dict[str, str]) -> Layout:
         _with_unit_column(measure, values)
         for measure in _measures(full, above, numbered)
         # A header that merely contains a gas's name needs numbers under it.
-        if not measure.qualifier
-        or _numbers_in(values[measure.index])
-        or measure.name in FAULT_GASES
+        if not measure.qualifier or numbers_in(values[measure.index]) or measure.name in FAULT_GASES
     ]
     # A header cell merged with the one above it has its text there.
     names = [own or over or under for own, over, under in zip(headers, above, below, strict=True)]

@@ -30,6 +30,12 @@ def _option(name: str, description: str, metavar: str | None = None) -> Any:
 
 
 FileArgument = Annotated[Path, typer.Argument(help="A CSV file or a spreadsheet.", metavar="FILE")]
+FleetOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Each transformer's settings and limits.")
+]
+ReportOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Also write an HTML report here.")
+]
 
 
 @dataclass(frozen=True, kw_only=True)

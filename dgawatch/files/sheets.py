@@ -8,7 +8,7 @@ import numpy as np
 
 from dgawatch.files import doubts
 from dgawatch.files.delimited import open_delimited
-from dgawatch.files.layout import NUMBER, Layout, find_layout
+from dgawatch.files.layout import Layout, find_layout, numbers_in
 from dgawatch.files.names import tidy
 from dgawatch.files.notes import Notes
 from dgawatch.files.options import ReadOptions
@@ -111,7 +111,7 @@ def _read_table(
 ) -> list[Rows]:
     table, notes = layout.table, Notes(layout.table.row_word)
     above = table.head[: max(layout.header_row, 0)]
-    if any(sum(bool(NUMBER.fullmatch(cell[:50])) for cell in row) > 2 for row in above):
+    if any(numbers_in(row) > 2 for row in above):
         notes.add(
             f"The numbers above the header in {table.row_word} {len(above) + 1} were not read."
         )

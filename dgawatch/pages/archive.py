@@ -6,11 +6,10 @@ from dgawatch.pages.trends import History
 from models.gases import JUDGED_GASES
 from models.readings import Source, to_time_us
 from models.verdicts import Alert, Quality, Status
-from stream.database import connect
+from stream.database import POSTGRES_EPOCH_US, connect
 from stream.messages import UnitKey
 from stream.settings import Settings
 
-POSTGRES_EPOCH_US = 946_684_800 * 10**6
 ROW = np.dtype(
     [
         ("time", ">i8"),

@@ -1,6 +1,5 @@
 """The pages' views of a backtest or a file of samples, as one self-contained HTML file."""
 
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from models.limits import limits_for
 from models.lone_sample import SampleDiagnoses
 from models.readings import Readings, Source, to_datetime, to_time_us
 from models.units import Fleet
-from models.verdicts import Alert, Assessments, Quality, Status
+from models.verdicts import Alert, Assessments, Quality, Status, by_transformer
 
 MOST_LISTED = 2000
 MOST_DETAILED = 100
@@ -39,9 +38,7 @@ def write_backtest_report(
     """Report each transformer as it stood at its last reading, worst first."""
     names = readings.transformers
     now = snapshot(states, names, fleet)
-    alerts_of = defaultdict(list)
-    for alert in alerts:
-        alerts_of[alert.transformer].append(alert)
+    alerts_of = by_transformer(alerts)
     worst_alert = [max((a.status for a in alerts_of[name]), default=0) for name in names]
     # A unit that alarmed and has since recovered is what a backtest is run to find.
     worst_ever = np.maximum(worst_alert, now.status)

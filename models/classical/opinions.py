@@ -31,6 +31,7 @@ METHOD_TITLES = {
     "doernenburg": "Doernenburg",
     "dl_t_722": "DL/T 722",
 }
+SUBTYPE_METHODS = ("duval_triangle_4", "duval_triangle_5", "duval_pentagon_2")
 ZONE_MEANINGS = FAULT_MEANINGS | {
     "DT": "discharge mixed with overheating",
     "S": "stray gassing of the oil",
