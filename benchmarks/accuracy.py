@@ -13,13 +13,13 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.harness import parser, report
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_cases
-from models.cases import Cases, grouped_folds
 from models.classical.triangles import triangle_1
-from models.evaluation import score
-from models.features import FLOORS_PPM, gas_ratios
-from models.promotion import count_right, retrain
-from models.training import fit
-from models.validation import diagnose_held_out, honesty
+from models.learning.cases import Cases, grouped_folds
+from models.learning.evaluation import score
+from models.learning.features import FLOORS_PPM, gas_ratios
+from models.learning.promotion import count_right, retrain
+from models.learning.training import fit
+from models.learning.validation import diagnose_held_out, honesty
 
 FOLDS = 5
 FIRST_SHUFFLE = 100

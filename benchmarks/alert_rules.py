@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from models.engine.judge import judge
 from models.engine.state import new_states
 from models.gases import C2H4, O2
-from models.limits import limits_for
-from models.model import default_model
+from models.learning.model import default_model
 from models.readings import DAY_US, Readings
+from models.standards.limits import limits_for
 from models.units import Fleet
 from models.verdicts import Alert, Assessments
 

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from benchmarks.alert_rules import BASELINES, gas_notices, run_engine
 from benchmarks.harness import parser, report
-from dgawatch.backtest_output import days_in_status
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_history
+from dgawatch.terminal.backtest_output import days_in_status
 from models.gases import C2H2, C2H4, CH4, FAULTS, H2
 from models.readings import DAY_US, Readings, to_time_us
 from models.verdicts import Alert, Quality, Status

@@ -11,14 +11,14 @@ import numpy as np
 from benchmarks.harness import query
 from models.engine.judge import judge
 from models.engine.state import new_states
-from models.model import default_model
+from models.learning.model import default_model
 from models.readings import Readings, Source, to_datetime
 from models.units import Fleet
 from models.verdicts import Quality, Status
 from simulator.fleet import simulate_fleet
-from stream.publisher import Publisher
+from stream.kafka.publisher import Publisher
 from stream.settings import Settings
-from stream.state_store import StateStore, connect_redis
+from stream.stores.state_store import StateStore, connect_redis
 
 LOTS = 60
 READINGS_PER_UNIT = 1000

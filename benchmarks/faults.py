@@ -15,13 +15,13 @@ from benchmarks.fault_audit import audit, make_traffic
 from benchmarks.harness import is_drained, parser, query, report, throwaway_stack, wait_until
 from dgawatch.stack.local_stack import LocalStack
 from simulator.fleet import simulate_fleet
-from stream.cases import Finding, record_cases
-from stream.database import connect
+from stream.kafka.publisher import Publisher
+from stream.kafka.topics import ALERTS, WORKERS, admin_client, end_offsets
 from stream.messages import Reading
 from stream.patience import OUTAGES
-from stream.publisher import Publisher
-from stream.state_store import StateStore, StatesUnavailable, connect_redis
-from stream.topics import ALERTS, WORKERS, admin_client, end_offsets
+from stream.retraining.cases import Finding, record_cases
+from stream.stores.database import connect
+from stream.stores.state_store import StateStore, StatesUnavailable, connect_redis
 
 WORKER_NAMES = ("worker-1", "worker-2")
 PROBES = 64  # Enough names to reach every partition.

@@ -10,9 +10,9 @@ from typing import Any
 
 from dgawatch.output import print_jsonl
 from dgawatch.stack.local_stack import STORES, LocalStack, on_free_ports
-from stream.database import connect, migrate
+from stream.kafka.topics import ARCHIVERS, WORKERS, consumer_lag, ensure_topics
 from stream.settings import Settings
-from stream.topics import ARCHIVERS, WORKERS, consumer_lag, ensure_topics
+from stream.stores.database import connect, migrate
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

@@ -7,10 +7,10 @@ from functools import partial
 
 from dgawatch.settings import load_settings
 from models.units import Fleet
-from stream.decoding import Record
-from stream.processor import Processor
-from stream.state_store import Progress
-from stream.worker import run_worker
+from stream.kafka.decoding import Record
+from stream.stores.state_store import Progress
+from stream.worker.agent import run_worker
+from stream.worker.processor import Processor
 
 DELAY_SECONDS = 3
 owed: deque[tuple[float, int, Sequence[Record]]] = deque()

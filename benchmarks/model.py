@@ -19,17 +19,17 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import KernelDensity
 
 from benchmarks.harness import parser, report, throwaway_stack
+from dgawatch.files.labelled_file import load_cases
 from dgawatch.files.options import ReadOptions
-from dgawatch.labelled_file import load_cases
 from dgawatch.settings import child_environment
-from models.cases import Cases
-from models.features import FEATURE_SETS, gas_ratios
-from models.fitness import LeaveOutError
 from models.gases import FAULT_GASES, FAULTS, MAX_PPM
-from models.model import default_model
-from models.optimisers import igwo
-from models.pnn import Pnn, class_votes
-from models.training import PAPER_SIGMA_RANGE
+from models.learning.cases import Cases
+from models.learning.features import FEATURE_SETS, gas_ratios
+from models.learning.fitness import LeaveOutError
+from models.learning.model import default_model
+from models.learning.optimisers import igwo
+from models.learning.pnn import Pnn, class_votes
+from models.learning.training import PAPER_SIGMA_RANGE
 
 WOLVES = 10
 SITE_CASES = 20_000

@@ -20,12 +20,12 @@ from dgawatch.stack.local_stack import LocalStack
 from simulator.files import write_readings
 from simulator.fleet import simulate_fleet
 from simulator.replay import replay
-from stream.kafka_clients import confluent_config, consumer_config
+from stream.kafka.clients import confluent_config, consumer_config
+from stream.kafka.outbox import Outbox
+from stream.kafka.topics import ALERTS, READINGS, home_partition
 from stream.messages import LIVE, AlertMessage, Reading, as_messages
-from stream.outbox import Outbox
 from stream.settings import Settings
-from stream.state_store import StateStore, connect_redis
-from stream.topics import ALERTS, READINGS, home_partition
+from stream.stores.state_store import StateStore, connect_redis
 
 Row = dict[str, object]
 HEALTHY, ARCING = (20, 10, 5, 5, 0), (500, 150, 80, 260, 240)

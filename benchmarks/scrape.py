@@ -10,9 +10,9 @@ import requests
 from benchmarks.harness import is_drained, parser, report, throwaway_stack, wait_until
 from dgawatch.stack.servers import http_answers, serve_address
 from simulator.fleet import simulate_fleet
+from stream.kafka.publisher import Publisher
 from stream.messages import LIVE
 from stream.patience import patiently
-from stream.publisher import Publisher
 
 REPEATS = 9
 

@@ -14,11 +14,11 @@ from benchmarks.stream_designs import DESIGNS
 from dgawatch.output import say
 from dgawatch.settings import child_environment
 from simulator.fleet import simulate_fleet
+from stream.kafka.outbox import Outbox
+from stream.kafka.topics import READINGS, WORKERS, admin_client, home_partition
 from stream.messages import LIVE, as_messages
-from stream.outbox import Outbox
 from stream.settings import Settings
-from stream.state_store import connect_redis
-from stream.topics import READINGS, WORKERS, admin_client, home_partition
+from stream.stores.state_store import connect_redis
 
 TRANSFORMERS = 1000
 ROUNDS_PER_LOT = 200

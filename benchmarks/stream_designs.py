@@ -19,15 +19,15 @@ import msgspec
 from dgawatch.output import print_jsonl
 from dgawatch.settings import load_settings
 from models.engine.judge import judge
-from models.model import default_model
+from models.learning.model import default_model
 from models.units import Fleet
-from stream import results
-from stream.decoding import Record, decode
-from stream.outbox import Outbox
-from stream.processor import Processor, _steps
+from stream.kafka.decoding import Record, decode
+from stream.kafka.outbox import Outbox
+from stream.kafka.topics import ASSESSMENTS, READINGS, WORKERS
 from stream.settings import Settings
-from stream.state_store import PREFIX, SEPARATOR, StateStore, connect_redis
-from stream.topics import ASSESSMENTS, READINGS, WORKERS
+from stream.stores.state_store import PREFIX, SEPARATOR, StateStore, connect_redis
+from stream.worker import results
+from stream.worker.processor import Processor, _steps
 
 WARM_UP_SECONDS = 3
 
@@ -106,7 +106,7 @@ def message_handler(settings: Settings, work: str, watch: Stopwatch) -> Callable
 
 
 def run_dgawatch(settings: Settings, work: str, watch: Stopwatch) -> None:
-    from stream.worker import run_worker
+    from stream.worker.agent import run_worker
 
     run_worker(settings, lambda **options: batch_processor(settings, work, watch, **options))
 
@@ -115,7 +115,7 @@ def run_faust(settings: Settings, work: str, watch: Stopwatch) -> None:
     import faust
     import uvloop
 
-    from stream.worker import faust_options
+    from stream.worker.agent import faust_options
 
     handle = message_handler(settings, work, watch)
 

@@ -6,9 +6,9 @@ from urllib.parse import unquote, urlsplit
 
 from grafana.panels import Json
 from models.errors import DgawatchError
-from stream.addresses import Address
-from stream.conditions import FROM_ENGINE
 from stream.messages import LIVE
+from stream.paging.addresses import Address
+from stream.paging.conditions import FROM_ENGINE
 
 CONTACT_POINT = "dgawatch"
 RECEIVERS_BY_SERVICE = {"JSON": "webhook", "Slack": "slack", "Discord": "discord"}

@@ -5,7 +5,7 @@ from psycopg import sql
 
 from models.errors import DgawatchError
 from models.gases import JUDGED_GASES
-from models.limits import limits_for
+from models.standards.limits import limits_for
 from models.units import Fleet
 
 READER = "dgawatch_reader"

@@ -14,9 +14,9 @@ from grafana.database_access import READER, admit_reader, record_limits
 from grafana.panels import POSTGRES, PROMETHEUS, Json
 from grafana.rules import FOLDER, SCRAPE_SECONDS, grafana_rule_group, write_prometheus_config
 from models.units import Fleet
-from stream.addresses import read_addresses
-from stream.database import connect, migrate
+from stream.paging.addresses import read_addresses
 from stream.settings import Settings
+from stream.stores.database import connect, migrate
 
 PUBLIC, SECRET = 0o644, 0o640
 KEEP_TO_ITSELF = {

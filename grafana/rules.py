@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import yaml
 
-from stream.conditions import EXPORTER_DOWN, FROM_ENGINE, RULE_GROUP
 from stream.messages import LIVE
+from stream.paging.conditions import EXPORTER_DOWN, FROM_ENGINE, RULE_GROUP
 
 JOB = "dgawatch"
 PROMETHEUS_UID = "dgawatch-prometheus"

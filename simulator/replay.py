@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.readings import SECOND_US, Readings
-from stream.publisher import Publisher
+from stream.kafka.publisher import Publisher
 from stream.settings import Settings
 
 ROWS_PER_FLUSH = 200_000

@@ -8,8 +8,8 @@ from typing import TypeVar
 import psycopg
 import redis
 
-from stream.database import DatabaseUnavailable
-from stream.kafka_clients import KafkaUnavailable
+from stream.kafka.clients import KafkaUnavailable
+from stream.stores.database import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
 

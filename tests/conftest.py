@@ -15,9 +15,9 @@ from msgspec.structs import replace
 from dgawatch.settings import child_environment
 from dgawatch.stack.local_stack import STORES, LocalStack, on_free_ports
 from dgawatch.stack.programs import server_program
-from stream import topics
-from stream.database import connect, migrate
+from stream.kafka import topics
 from stream.settings import Settings
+from stream.stores.database import connect, migrate
 from tests.containers import container_servers, docker_answers
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from models.cases import Cases
 from models.gases import FAULT_GASES
+from models.learning.cases import Cases
 
 # H2, CH4, C2H6, C2H4 and C2H2, well inside each fault's IEC 60599 ratio limits.
 TYPICAL = {

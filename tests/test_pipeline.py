@@ -17,9 +17,9 @@ from models.verdicts import Status
 from simulator.files import write_readings
 from simulator.fleet import simulate_fleet
 from simulator.replay import replay
-from stream.database import connect
 from stream.messages import LIVE
 from stream.settings import Settings
+from stream.stores.database import connect
 from tests.watching import endpoint
 
 

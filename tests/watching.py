@@ -17,11 +17,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from dgawatch.stack.ports import free_port
 from grafana.rules import write_prometheus_config
 from models.units import Fleet
+from stream.kafka.topics import home_partition
 from stream.messages import AlertMessage
 from stream.patience import patiently
-from stream.processor import Processor
-from stream.state_store import StateStore, connect_redis
-from stream.topics import home_partition
+from stream.stores.state_store import StateStore, connect_redis
+from stream.worker.processor import Processor
 
 HEALTHY = {"h2": 20, "ch4": 10, "c2h6": 8, "c2h4": 5, "co": 200, "co2": 2000}
 HOSTILE_NAME = "<b>\"T1'; -- \\ {{ $x }}"

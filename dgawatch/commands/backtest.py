@@ -22,11 +22,11 @@ def backtest(
 ) -> None:
     """List the alerts that a file of readings would have raised. Needs no servers."""
     gc.set_threshold(200_000)  # Frequent collections would take a fifth of a short run.
-    from dgawatch import backtest_output
-    from dgawatch.backtest_run import judge_history
+    from dgawatch.files.fleet_file import load_fleet, warn_of_unmatched
     from dgawatch.files.reader import read_history
-    from dgawatch.fleet_file import load_fleet, warn_of_unmatched
-    from models.model import default_model
+    from dgawatch.terminal import backtest_output
+    from models.engine.backtest import judge_history
+    from models.learning.model import default_model
 
     known = load_fleet(fleet or load_settings().fleet_file)
     readings = read_history(file, options)
@@ -35,7 +35,7 @@ def backtest(
     for note in backtest_output.repeat_notes(readings, assessments):
         say(f"{file}: {note}")
     if report:
-        from dgawatch.pages.reports import write_backtest_report
+        from dgawatch.reports.file_reports import write_backtest_report
 
         write_backtest_report(report, readings, assessments, alerts, states, known)
         say(f"Wrote {report}")

@@ -59,7 +59,7 @@ def compare(
     from dgawatch.compare.report import print_tables, write_comparison_report
     from dgawatch.compare.running import run
     from dgawatch.compare.selection import chosen_cases, chosen_methods
-    from dgawatch.labelled_file import load_cases
+    from dgawatch.files.labelled_file import load_cases
 
     cases, description = chosen_cases(load_cases(file, options), rule_labels, features)
     introduction = f"{file.name}: {description}"

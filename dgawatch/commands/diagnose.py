@@ -36,11 +36,11 @@ def diagnose(
 ) -> None:
     """Give each row's status and likely fault, as a lone sample. Needs no servers."""
     gc.disable()  # A long file makes millions of objects and no cycles to collect.
-    from dgawatch import diagnosis_output
+    from dgawatch.files.fleet_file import load_fleet, warn_of_unmatched
     from dgawatch.files.reader import read_samples
-    from dgawatch.fleet_file import load_fleet, warn_of_unmatched
-    from models.lone_sample import diagnose_samples
-    from models.model import default_model
+    from dgawatch.terminal import diagnosis_output
+    from models.diagnosis.lone_sample import diagnose_samples
+    from models.learning.model import default_model
 
     known = load_fleet(fleet or load_settings().fleet_file)
     samples = read_samples(file, options)
@@ -53,7 +53,7 @@ def diagnose(
         assume_fault=assume_fault,
     )
     if report:
-        from dgawatch.pages.reports import write_diagnosis_report
+        from dgawatch.reports.file_reports import write_diagnosis_report
 
         write_diagnosis_report(report, samples, diagnoses, known)
         say(f"Wrote {report}")

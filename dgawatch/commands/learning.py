@@ -52,9 +52,9 @@ def train(
     output: FormatOption = Format.text,
 ) -> None:
     """Fit a model to a labelled file, for `evaluate`. The live model changes only by `retrain`."""
-    from dgawatch.labelled_file import load_cases, scored_cases
-    from models.model import encode_model
-    from models.training import fit
+    from dgawatch.files.labelled_file import load_cases, scored_cases
+    from models.learning.model import encode_model
+    from models.learning.training import fit
 
     if destination.exists() and destination.suffix != ".json":
         raise DgawatchError(f"{destination} exists and is not a .json file. Choose another name.")
@@ -92,12 +92,12 @@ def evaluate(
     """Score a model on a labelled file, beside the classical methods."""
     from functools import partial
 
-    from dgawatch.evaluation_output import print_evaluation
-    from dgawatch.labelled_file import load_cases, scored_cases
-    from models.cases import grouped_folds
-    from models.model import decode_model, default_model
-    from models.training import fit
-    from models.validation import diagnose_held_out
+    from dgawatch.files.labelled_file import load_cases, scored_cases
+    from dgawatch.terminal.evaluation_output import print_evaluation
+    from models.learning.cases import grouped_folds
+    from models.learning.model import decode_model, default_model
+    from models.learning.training import fit
+    from models.learning.validation import diagnose_held_out
 
     if model_file and folds:
         raise DgawatchError("Give --model or --folds, not both: --folds trains its own models.")

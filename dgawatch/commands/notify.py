@@ -19,9 +19,9 @@ def notify(
     ] = False,
 ) -> None:
     """Send live alerts and pipeline faults to the addresses in notify_url."""
-    from stream.addresses import NotDelivered, read_addresses
-    from stream.notices import TRIAL
-    from stream.notifier import run_notifier
+    from stream.paging.addresses import NotDelivered, read_addresses
+    from stream.paging.notices import TRIAL
+    from stream.paging.notifier import run_notifier
 
     settings = load_settings()
     if not (addresses := read_addresses(settings)):
@@ -51,7 +51,7 @@ def provision(
     ] = "",
 ) -> None:
     """Write Grafana's and Prometheus's configuration, and create Grafana's read-only role."""
-    from dgawatch.fleet_file import load_fleet
+    from dgawatch.files.fleet_file import load_fleet
     from grafana.provisioning import provision as write_provisioning
 
     settings = load_settings()

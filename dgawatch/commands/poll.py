@@ -20,9 +20,9 @@ def poll(
 ) -> None:
     """Read the fleet file's monitors over Modbus TCP or RTU, and publish their readings."""
     from models.gases import GASES
-    from stream.modbus.monitors import load_monitors
-    from stream.modbus.poller import measure_once, run_poller
-    from stream.modbus.spool import Spool
+    from stream.sources.modbus.monitors import load_monitors
+    from stream.sources.modbus.poller import measure_once, run_poller
+    from stream.sources.spool import Spool
 
     settings = load_settings()
     monitors = load_monitors(settings.fleet_file)

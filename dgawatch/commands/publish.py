@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from dgawatch.actions.time_option import parse_time
 from dgawatch.files.options import FileArgument, ReadOptions, reads_file
 from dgawatch.output import Format, FormatOption, print_jsonl
 from dgawatch.settings import load_settings
-from dgawatch.time_option import parse_time
 from models.errors import DgawatchError
 
 app = typer.Typer()
@@ -48,9 +48,9 @@ def replay(
     output: FormatOption = Format.text,
 ) -> None:
     """Publish a file's readings to Kafka, in a fresh namespace that pages nobody."""
+    from dgawatch.actions.live_history import check_live_history
+    from dgawatch.actions.publishing import publish_with_progress
     from dgawatch.files.reader import read_history
-    from dgawatch.live_history import check_live_history
-    from dgawatch.publishing import publish_with_progress
     from models.readings import Source
     from simulator.replay import fresh_namespace
     from stream.messages import LIVE
@@ -100,7 +100,7 @@ def forget(
     namespace: Annotated[str, typer.Argument(help="As `replay` or `simulate` printed it.")],
 ) -> None:
     """Delete a finished replay's or simulation's readings, alerts and states."""
-    from stream.forgetting import forget_namespace
+    from stream.stores.forgetting import forget_namespace
 
     print(f"Deleted {forget_namespace(load_settings(), namespace):,} readings of {namespace}.")
 
@@ -118,10 +118,10 @@ def _record_event(
 
     from models.engine.state import ACETYLENE, FROM_LAB, NORMAL
     from models.readings import Source, to_datetime, to_time_us
-    from stream.decoding import refusal
+    from stream.kafka.decoding import refusal
+    from stream.kafka.publisher import Publisher
     from stream.messages import Reading
-    from stream.publisher import Publisher
-    from stream.state_store import StateStore, connect_redis
+    from stream.stores.state_store import StateStore, connect_redis
 
     if not (by.strip() and reason.strip()):
         raise DgawatchError("--by and --reason cannot be blank: say who you are, and why.")

@@ -53,9 +53,9 @@ def label(
     output: FormatOption = Format.text,
 ) -> None:
     """Record what an inspection found, for retraining. Labelling a sample again corrects it."""
-    from dgawatch.findings import findings_in_file, one_finding
-    from stream.cases import record_cases, withdraw_cases
-    from stream.database import connect, migrate
+    from dgawatch.actions.findings import findings_in_file, one_finding
+    from stream.retraining.cases import record_cases, withdraw_cases
+    from stream.stores.database import connect, migrate
 
     gases = (h2, ch4, c2h6, c2h4, c2h2)
     if file and (fault or time or any(ppm is not None for ppm in gases)):
@@ -91,7 +91,7 @@ def retrain(
     output: FormatOption = Format.text,
 ) -> None:
     """Retune the model on the recorded findings. It goes live only if it is no worse."""
-    from stream.retraining import retrain_once, run_schedule
+    from stream.retraining.job import retrain_once, run_schedule
 
     if schedule:
         return run_schedule(load_settings())
@@ -113,11 +113,11 @@ def model(
     output: FormatOption = Format.text,
 ) -> None:
     """List the model's versions with their scores, or roll back to one."""
-    from dgawatch.terminal_table import print_table
-    from models.model import encode_model
-    from stream.database import connect, migrate
-    from stream.model_store import list_versions, restore_model, roll_back, stored_live_model
-    from stream.retraining import recent_runs
+    from dgawatch.terminal.table import print_table
+    from models.learning.model import encode_model
+    from stream.retraining.job import recent_runs
+    from stream.stores.database import connect, migrate
+    from stream.stores.model_store import list_versions, restore_model, roll_back, stored_live_model
 
     if export and export.exists():
         raise DgawatchError(f"{export} exists. Give --export a new name.")

@@ -21,8 +21,8 @@ def serve(
     ] = None,
 ) -> None:
     """Show the fleet's status on read-only web pages, and export it at /metrics."""
-    from dgawatch.fleet_file import load_fleet
-    from dgawatch.pages import server
+    from dgawatch.console import server
+    from dgawatch.files.fleet_file import load_fleet
 
     settings = load_settings()
     settings = replace(

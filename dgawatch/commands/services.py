@@ -14,9 +14,9 @@ def worker() -> None:
     """Judge readings from Kafka. Run more workers to go faster, and restart any that exits."""
     from multiprocessing import Process
 
-    from dgawatch.fleet_file import load_fleet
-    from stream.processor import Processor, compile_engine
-    from stream.worker import run_worker
+    from dgawatch.files.fleet_file import load_fleet
+    from stream.worker.agent import run_worker
+    from stream.worker.processor import Processor, compile_engine
 
     settings = load_settings()
     fleet = load_fleet(settings.fleet_file)
@@ -29,6 +29,6 @@ def worker() -> None:
 @app.command(epilog="Example: dgawatch archive")
 def archive() -> None:
     """Copy assessments, alerts and rejects from Kafka to PostgreSQL."""
-    from stream.archiver import run_archiver
+    from stream.archive.archiver import run_archiver
 
     run_archiver(load_settings())

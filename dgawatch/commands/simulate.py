@@ -96,7 +96,7 @@ def simulate(
         say(f"Wrote {len(simulation.findings):,} findings to {findings}.")
 
     if not file:
-        from dgawatch.publishing import publish_with_progress
+        from dgawatch.actions.publishing import publish_with_progress
         from simulator.replay import fresh_namespace
 
         publish_with_progress(simulation.readings, fresh_namespace("simulate"), speed, output)

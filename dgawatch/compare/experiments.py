@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from models.cases import Cases, grouped_folds
 from models.errors import DgawatchError
+from models.learning.cases import Cases, grouped_folds
 
 Rows = NDArray[np.intp]
 

@@ -16,16 +16,16 @@ from sklearn.svm import SVC
 
 from dgawatch.compare.paper_rule import RULE_CLASSES, paper_a_rule
 from dgawatch.compare.swarms import SWARMS
-from models.cases import Cases
 from models.classical.ratio_methods import dl_t_722, iec_60599
 from models.classical.triangles import triangle_1
 from models.classical.zones import Zones
-from models.features import FEATURE_SETS, Samples, has_gases
-from models.fitness import LeaveOutError
 from models.gases import FAULTS, three_ratios
-from models.optimisers import Search, Vector
-from models.pnn import Pnn, class_votes
-from models.training import PAPER_SIGMA_RANGE, fit
+from models.learning.cases import Cases
+from models.learning.features import FEATURE_SETS, Samples, has_gases
+from models.learning.fitness import LeaveOutError
+from models.learning.optimisers import Search, Vector
+from models.learning.pnn import Pnn, class_votes
+from models.learning.training import PAPER_SIGMA_RANGE, fit
 
 PAPER_A_SPREAD = 0.07
 # Neither paper gives the range of σ, BP's hidden units or BP's weight range. They are our choice.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from models.cases import Cases
 from models.classical.zones import Zones, between, first_match
-from models.features import Samples, raw_ratios
+from models.learning.cases import Cases
+from models.learning.features import Samples, raw_ratios
 
 RULE_CLASSES = ("below 150 °C", "150 to 300 °C", "partial discharge", "arc")
 

@@ -12,9 +12,9 @@ from rich.progress import track
 
 from dgawatch.compare.experiments import Rows, Setting
 from dgawatch.compare.methods import METHODS, RULES, Task
-from models.cases import Cases
-from models.evaluation import score
-from models.optimisers import Vector
+from models.learning.cases import Cases
+from models.learning.evaluation import score
+from models.learning.optimisers import Vector
 
 SETTLED = 1.001
 """A search has converged once it is within this factor of its final fitness."""

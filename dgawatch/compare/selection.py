@@ -5,9 +5,9 @@ import numpy as np
 from dgawatch.compare.methods import METHODS
 from dgawatch.compare.paper_rule import relabelled_by_rule
 from dgawatch.output import say
-from models.cases import Cases
 from models.errors import DgawatchError
-from models.features import has_gases
+from models.learning.cases import Cases
+from models.learning.features import has_gases
 
 MIN_GROUPS = 20
 MAX_CASES = 5000

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from mealpy import BA, CSA, GA, MVO, SOA, SSO, WOA, FloatVar, Optimizer
 
-from models.optimisers import OPTIMISERS, Fitness, Search, Vector
+from models.learning.optimisers import OPTIMISERS, Fitness, Search, Vector
 
 POPULATION = 10
 ITERATIONS = 50

@@ -1,1 +1,1 @@
-"""The status pages and the HTML reports, drawn by one renderer."""
+"""The views and charts that the console and the reports share."""

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from dgawatch.pages.frame import Figure, plot_text
 from dgawatch.pages.thinning import thin
 from models.gases import JUDGED_GASES
-from models.limits import Limits, figure
 from models.readings import DAY_US, HOUR_US, Source
+from models.standards.limits import Limits, figure
 from models.verdicts import Alert, Quality, Status
 
 GAS_LABELS = ("H₂", "CH₄", "C₂H₆", "C₂H₄", "C₂H₂", "CO", "CO₂")

@@ -15,8 +15,8 @@ from dgawatch.pages.trends import GAS_LABELS, History, trend_figure
 from models.classical.opinions import METHOD_TITLES, ZONE_MEANINGS, second_opinions
 from models.classical.triangles import triangle_1_points
 from models.gases import CO, FAULTS, NO_FAULT
-from models.limits import Limits, figure, gas_statuses, limits_for
 from models.readings import Source, to_datetime
+from models.standards.limits import Limits, figure, gas_statuses, limits_for
 from models.units import UnitSettings
 from models.verdicts import Alert, Status
 

@@ -20,15 +20,15 @@ from models.readings import DAY_US, Readings, to_datetime, to_time_us
 from simulator.fleet import simulate_fleet
 from simulator.replay import replay
 from simulator.scene import Finding as Inspection
-from stream.cases import Finding, record_cases
-from stream.database import connect
-from stream.kafka_clients import consumer_config
+from stream.kafka.clients import consumer_config
+from stream.kafka.topics import ALERTS, ARCHIVERS, READINGS, WORKERS, consumer_lag, end_offsets
 from stream.messages import LIVE, AlertMessage
-from stream.notices import headline
-from stream.retraining import retrain_once
+from stream.paging.notices import headline
+from stream.retraining.cases import Finding, record_cases
+from stream.retraining.job import retrain_once
 from stream.settings import Settings
-from stream.state_store import StateStore, connect_redis
-from stream.topics import ALERTS, ARCHIVERS, READINGS, WORKERS, consumer_lag, end_offsets
+from stream.stores.database import connect
+from stream.stores.state_store import StateStore, connect_redis
 
 TRANSFORMERS = 36
 DAYS = 180

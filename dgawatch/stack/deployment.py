@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NoReturn
 
-from dgawatch.fleet_file import load_fleet
+from dgawatch.files.fleet_file import load_fleet
 from dgawatch.output import say
 from dgawatch.settings import CONNECTION_FILE, SERVER_ADDRESSES, configured_values, data_dir
 from dgawatch.stack.data_folder import require_whole, sole_use
@@ -16,12 +16,12 @@ from dgawatch.stack.local_stack import SERVERS, LocalStack
 from dgawatch.stack.ports import answers, require_free
 from dgawatch.stack.servers import serve_address, write_private
 from models.errors import DgawatchError
-from stream.addresses import read_addresses
-from stream.modbus.monitors import load_monitors
-from stream.model_store import restore_model
+from stream.kafka.topics import ensure_topics
+from stream.paging.addresses import read_addresses
 from stream.settings import Settings
-from stream.state_store import StateStore, connect_redis
-from stream.topics import ensure_topics
+from stream.sources.modbus.monitors import load_monitors
+from stream.stores.model_store import restore_model
+from stream.stores.state_store import StateStore, connect_redis
 
 PATIENCE_SECONDS = 180
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

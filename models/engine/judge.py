@@ -8,7 +8,7 @@ from models.engine.rules import rules_for
 from models.engine.sentences import alert_reasons
 from models.engine.state import GAS_COUNT, KINDS, MONITOR, NORMAL, STATE_DTYPE
 from models.gases import FAULT_GASES, FAULTS, NO_FAULT
-from models.model import Model
+from models.learning.model import Model
 from models.readings import Readings
 from models.units import Fleet
 from models.verdicts import Alert, Assessments, Status

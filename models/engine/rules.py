@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from models.engine.state import GAS_COUNT
 from models.gases import C2H2, H2
-from models.limits import IEEE_TABLE_3_PPM, IEEE_TABLE_4_PPM_PER_YEAR, limits_for
 from models.readings import YEAR_DAYS
+from models.standards.limits import IEEE_TABLE_3_PPM, IEEE_TABLE_4_PPM_PER_YEAR, limits_for
 from models.units import Fleet, UnitSettings
 
 # The least rise in a week that counts as gassing, however quiet the monitor. These are our own

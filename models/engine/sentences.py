@@ -25,8 +25,8 @@ from models.engine.state import (
     UNKNOWN,
 )
 from models.gases import C2H2, CO, FAULT_MEANINGS, FAULTS, FORMULAS, NO_FAULT
-from models.limits import OWN_LIMIT, figure, level_sentence, limits_for
 from models.readings import DAY_US, to_datetime
+from models.standards.limits import OWN_LIMIT, figure, level_sentence, limits_for
 from models.units import UnitSettings
 
 TROUBLES = {

@@ -16,19 +16,19 @@ import pytest
 
 from benchmarks.harness import is_drained, query
 from models.gases import FAULTS
-from models.model import decode_model
+from models.learning.model import decode_model
 from models.units import Fleet
 from models.verdicts import Status
-from stream import topics
-from stream.cases import site_cases
-from stream.database import connect, migrate
-from stream.decoding import decode
-from stream.fleet_view import read_fleet
-from stream.model_store import live_model, stored_live_model
-from stream.notice_ledger import NoticeLedger
-from stream.outbox import Outbox
-from stream.processor import Processor
-from stream.state_store import StateStore, connect_redis
+from stream.kafka import topics
+from stream.kafka.decoding import decode
+from stream.kafka.outbox import Outbox
+from stream.paging.notice_ledger import NoticeLedger
+from stream.retraining.cases import site_cases
+from stream.stores.database import connect, migrate
+from stream.stores.fleet_view import read_fleet
+from stream.stores.model_store import live_model, stored_live_model
+from stream.stores.state_store import StateStore, connect_redis
+from stream.worker.processor import Processor
 
 HOME = topics.home_partition("north-t1", 8)
 ARC = np.array([[500.0, 150, 80, 260, 240]])

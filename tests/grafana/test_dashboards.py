@@ -16,11 +16,11 @@ from grafana.panels import GRID_WIDTH, POSTGRES, PROMETHEUS
 from grafana.provisioning import provision
 from models.classical.triangles import TRIANGLE_1_ZONES, triangle_1_points
 from models.units import Fleet, GasValues, UnitSettings
-from stream.cases import Finding, record_cases
-from stream.conditions import Conditions
-from stream.database import connect
-from stream.metrics import Exporter
-from stream.retraining import retrain_once
+from stream.metrics.exporter import Exporter
+from stream.paging.conditions import Conditions
+from stream.retraining.cases import Finding, record_cases
+from stream.retraining.job import retrain_once
+from stream.stores.database import connect
 from tests.watching import HOSTILE_NAME, Site, endpoint, running_prometheus
 
 DASHBOARDS = all_dashboards()

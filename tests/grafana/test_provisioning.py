@@ -15,7 +15,7 @@ from grafana.provisioning import provision
 from grafana.rules import grafana_rule_group
 from models.errors import DgawatchError
 from models.units import Fleet
-from stream.addresses import read_addresses
+from stream.paging.addresses import read_addresses
 from stream.settings import Settings
 
 # Grafana drops a misspelt key without a word.

@@ -13,8 +13,8 @@ import yaml
 
 from grafana.rules import RULES, grafana_rule, write_prometheus_config
 from models.units import Fleet, UnitSettings
-from stream.fleet_metrics import fleet_metrics
-from stream.fleet_view import read_fleet
+from stream.metrics.fleet_metrics import fleet_metrics
+from stream.stores.fleet_view import read_fleet
 from tests.watching import Site, samples
 
 RULE_NAMED = {rule.name: rule for rule in RULES}

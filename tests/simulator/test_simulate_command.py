@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from dgawatch.files.fleet_file import load_fleet
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_cases, read_history
-from dgawatch.fleet_file import load_fleet
 from models.readings import to_time_us
 from simulator.fleet import simulate_fleet
-from stream.topics import READINGS, end_offsets
+from stream.kafka.topics import READINGS, end_offsets
 
 
 def test_the_files_hold_the_simulation_and_the_other_commands_read_them(dgawatch, tmp_path):

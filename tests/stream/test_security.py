@@ -13,9 +13,9 @@ from dgawatch.stack.ports import free_port
 from models.errors import DgawatchError
 from simulator.fleet import simulate_fleet
 from simulator.replay import replay
-from stream.database import connect, migrate
 from stream.settings import Settings
-from stream.state_store import connect_redis
+from stream.stores.database import connect, migrate
+from stream.stores.state_store import connect_redis
 
 SECRET = "kafka-secret-4711"
 PLAIN_LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"

@@ -7,7 +7,7 @@ import numpy as np
 from models.engine.judge import judge
 from models.engine.state import new_states
 from models.gases import GASES
-from models.model import default_model
+from models.learning.model import default_model
 from models.readings import DAY_US, Readings, Source
 from models.units import Fleet, UnitSettings
 from models.verdicts import Status

@@ -10,7 +10,7 @@ import pytest
 from models.engine.judge import judge
 from models.engine.state import STATE_DTYPE, new_states
 from models.gases import MAX_PPM
-from models.model import default_model
+from models.learning.model import default_model
 from models.readings import DAY_US, Readings, Source
 from models.units import Fleet
 from models.verdicts import Quality, Status

@@ -6,7 +6,7 @@ import pytest
 from models.engine.judge import judge
 from models.engine.snapshot import explain
 from models.gases import C2H2
-from models.model import default_model
+from models.learning.model import default_model
 from models.readings import Source
 from models.units import GasValues
 from models.verdicts import Quality, Status

@@ -1,0 +1,1 @@
+"""What people do to a running dgawatch, each as one function."""

@@ -1,0 +1,1 @@
+"""Print results for people and for programs."""

@@ -1,0 +1,1 @@
+"""Judge lone samples, which have no history."""

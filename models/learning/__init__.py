@@ -1,0 +1,1 @@
+"""The model that names a fault: the PNN, its optimisers, training and scoring."""

@@ -1,0 +1,1 @@
+"""Copy the worker's results from Kafka to PostgreSQL."""

@@ -1,0 +1,201 @@
+"""Turn messages from the readings topic into columns, setting aside what cannot be accepted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
+from operator import attrgetter
+from typing import Any, Protocol
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from models.gases import GASES, MAX_PPM
+from models.readings import (
+    EARLIEST_US,
+    NAME_RULE,
+    SECOND_US,
+    VALID_NAME,
+    Readings,
+    Source,
+    to_datetime,
+    to_time_us,
+)
+from stream.kafka.lenient_json import array_items, known_fields
+from stream.messages import (
+    MAX_MESSAGE_BYTES,
+    MAX_REMARK_LENGTH,
+    UNDECODABLE,
+    Reading,
+    RejectMessage,
+    UnitKey,
+    stable_id,
+)
+
+CLOCK_TOLERANCE_US = 600 * SECOND_US
+MAX_KEPT_BYTES = 2**20
+SHORTEST_READING_BYTES = len('{"transformer":"a","time":"2026-03-01T08:00:00Z"}')
+SOURCE_CODES = {source.name: source.value for source in Source}
+
+_decode_message = msgspec.json.Decoder(Reading | list[Reading]).decode
+
+
+class Record(Protocol):
+    """A Kafka record. Its timestamp is the broker's, in milliseconds."""
+
+    offset: int
+    timestamp: int
+    value: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Accepted readings. `units[i]` is the key of `readings.transformers[i]`."""
+
+    readings: Readings
+    units: list[UnitKey]
+    messages: list[Reading]
+
+
+def decode(records: Sequence[Record], partition: int) -> tuple[Batch, list[RejectMessage]]:
+    """Return the acceptable readings in their order, and a reject for everything else."""
+    if batch := _decode_clean(records):
+        return batch, []
+    accepted, rejects = [], []
+    for record in records:
+        for position, item in enumerate(_decode_carefully(record)):
+            if isinstance(item, Reading):
+                accepted.append(item)
+            else:
+                reason, payload = item
+                origin = (partition, record.offset, record.timestamp, position)
+                rejects.append(reject(stable_id(*origin), record.timestamp, reason, payload))
+    return to_batch(accepted), rejects
+
+
+def reject(identity: str, received_ms: int, reason: str, payload: bytes) -> RejectMessage:
+    return RejectMessage(
+        id=identity,
+        received=to_datetime(received_ms * 1000),
+        reason=reason[:1000].replace("\0", "�"),  # It may quote the payload.
+        payload=payload[:MAX_KEPT_BYTES],
+    )
+
+
+def to_batch(messages: list[Reading]) -> Batch:
+    rows = len(messages)
+    namespaces = [m.namespace for m in messages]
+    names = [m.transformer for m in messages]
+    if len(set(namespaces)) == 1:  # Saves making a key for every row.
+        distinct, unit = _factorise(names)
+        units = [(namespaces[0], name) for name in distinct]
+    else:
+        units, unit = _factorise(list(zip(namespaces, names, strict=True)))
+    seconds = np.fromiter(map(datetime.timestamp, map(attrgetter("time"), messages)), "f8", rows)
+    gases = np.fromiter(chain.from_iterable(map(attrgetter(*GASES), messages)), "f8")
+    sources = np.frombuffer(bytearray([SOURCE_CODES[m.source] for m in messages]), np.uint8)
+    events = np.flatnonzero(sources >= Source.acknowledge).tolist()
+    gases = gases.reshape(rows, len(GASES))
+    gases[events] = np.nan
+    readings = Readings(
+        transformers=[name for _, name in units],
+        unit=unit,
+        time_us=np.rint(seconds * SECOND_US).astype(np.int64),
+        gases=gases,
+        source=sources,
+        remarks={row: messages[row].remark for row in events},
+    )
+    return Batch(readings, units, messages)
+
+
+def _factorise(values: list[Any]) -> tuple[list[Any], NDArray[np.int32]]:
+    index = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    return list(index), np.fromiter(map(index.__getitem__, values), np.int32, len(values))
+
+
+def _decode_clean(records: Sequence[Record]) -> Batch | None:
+    """Decode the usual batch, in which nothing is wrong, without looking at each reading."""
+    values = [record.value or b"" for record in records]
+    if max(map(len, values)) > MAX_MESSAGE_BYTES:
+        return None
+    try:
+        messages: list[Any] = list(map(_decode_message, values))
+    except UNDECODABLE:
+        return None
+    if list in set(map(type, messages)):
+        messages = [m for item in messages for m in (item if type(item) is list else (item,))]
+    batch = to_batch(messages)
+    times = batch.readings.time_us
+    latest_us = records[0].timestamp * 1000 + CLOCK_TOLERANCE_US
+    clean = (
+        not any(refusal(messages[row], records[0].timestamp) for row in batch.readings.remarks)
+        and ((times >= EARLIEST_US) & (times <= latest_us)).all()
+        and all(map(VALID_NAME.fullmatch, set(chain.from_iterable(batch.units))))
+    )
+    return batch if clean else None
+
+
+def _decode_carefully(record: Record) -> list[Reading | tuple[str, bytes]]:
+    """Return each reading of one message, or the reason against it with its bytes."""
+    value = record.value or b""
+    if len(value) > MAX_MESSAGE_BYTES:
+        sizes = f"The message has {len(value)} bytes; the limit is {MAX_MESSAGE_BYTES}."
+        return [(f"{sizes} Split it.", value)]
+    try:
+        decoded = _decode_message(value)
+    except UNDECODABLE:
+        return _decode_items(array_items(value), record.timestamp)
+    return [
+        (reason, msgspec.json.encode(reading))
+        if (reason := refusal(reading, record.timestamp))
+        else reading
+        for reading in (decoded if isinstance(decoded, list) else [decoded])
+    ]
+
+
+def _decode_items(items: list[bytes], received_ms: int) -> list[Reading | tuple[str, bytes]]:
+    # With a reject for each item, an array of bare numbers would grow 150-fold.
+    scraps = [item for item in items if len(item) < SHORTEST_READING_BYTES]
+    if len(scraps) < 2:
+        return [_decode_one(item, received_ms) for item in items]
+    reason = (
+        f"{len(scraps)} items of an array are too short to be readings. Send objects that each "
+        "have a transformer and a time."
+    )
+    rest = [item for item in items if len(item) >= SHORTEST_READING_BYTES]
+    return [*_decode_items(rest, received_ms), (reason, b"[" + b",".join(scraps) + b"]")]
+
+
+def _decode_one(payload: bytes, received_ms: int) -> Reading | tuple[str, bytes]:
+    try:
+        reading = msgspec.convert(known_fields(payload), Reading)
+    except UNDECODABLE as error:
+        return (
+            f"Not a valid reading: {error}. Send JSON with lower-case names, a time with a zone, "
+            f"and gases from 0 to {MAX_PPM:.0f} ppm, or null for a gas that was not measured.",
+            payload,
+        )
+    return (reason, payload) if (reason := refusal(reading, received_ms)) else reading
+
+
+def refusal(reading: Reading, received_ms: int) -> str | None:
+    """Return why a well-formed reading cannot be accepted, if it cannot."""
+    for field in ("transformer", "namespace"):
+        if not VALID_NAME.fullmatch(getattr(reading, field)):
+            return f"The {field} name {NAME_RULE}."
+    time_us = to_time_us(reading.time)
+    if time_us > received_ms * 1000 + CLOCK_TOLERANCE_US:
+        return f"The time {reading.time} is in the future. Check the monitor's clock and zone."
+    if time_us < EARLIEST_US:
+        return f"The time {reading.time} is before 1900. Check the monitor's clock."
+    if SOURCE_CODES[reading.source] >= Source.acknowledge and not (
+        reading.remark.strip()
+        and len(reading.remark) <= MAX_REMARK_LENGTH
+        and "\0" not in reading.remark
+    ):
+        return (
+            f"An operator event needs a remark of 1 to {MAX_REMARK_LENGTH} characters that says "
+            "who recorded it and why."
+        )
+    return None

@@ -1,0 +1,1 @@
+"""Describe the fleet and the pipeline to Prometheus."""

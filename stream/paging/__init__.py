@@ -1,0 +1,1 @@
+"""Tell people about alerts."""

@@ -1,0 +1,1 @@
+"""Refresh the model from the findings that people record."""

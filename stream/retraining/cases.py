@@ -1,0 +1,111 @@
+"""Findings that people recorded: all that a site's model learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+import psycopg
+
+from models.errors import DgawatchError
+from models.gases import FAULT_GASES, FAULTS, MAX_PPM
+from models.learning.cases import Cases, duplicate_groups
+from models.readings import to_time_us
+from stream.messages import LIVE, stable_id
+
+LOOK_BACK = timedelta(days=7)
+EPISODE = timedelta(days=30)
+"""Findings of one fault on one transformer, this close together, are one case."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    gases: Sequence[float]
+    """H2, CH4, C2H6, C2H4 and C2H2, in ppm."""
+    fault: str
+    transformer: str | None = None
+    time: datetime | None = None
+
+    def __post_init__(self) -> None:
+        if self.fault not in FAULTS:
+            raise DgawatchError(f"{self.fault!r} is not a fault. Use one of {', '.join(FAULTS)}.")
+        in_range = all(0 <= ppm <= MAX_PPM for ppm in self.gases)
+        if len(self.gases) != len(FAULT_GASES) or not in_range or not any(self.gases):
+            raise DgawatchError(
+                f"Found the gases {list(self.gases)}. A finding needs H2, CH4, C2H6, C2H4 and "
+                f"C2H2, each from 0 to {MAX_PPM:,.0f} ppm and not all 0."
+            )
+
+    def __str__(self) -> str:
+        gases = (f"{gas.upper()} {ppm:g}" for gas, ppm in zip(FAULT_GASES, self.gases, strict=True))
+        when = f" at {self.time.isoformat()}" if self.time else ""
+        return f"{self.fault}{when}: {', '.join(gases)} ppm"
+
+    @property
+    def id(self) -> str:
+        """Leaves the fault out, so that labelling a sample again corrects it."""
+        time_us = self.time and to_time_us(self.time)
+        return stable_id(self.transformer, time_us, *map(float, self.gases))
+
+
+def record_cases(
+    connection: psycopg.Connection, findings: Sequence[Finding], recorded_by: str
+) -> int:
+    """Store all the findings or none, and return how many were new or corrected."""
+    latest = {finding.id: finding for finding in findings}
+    with connection.transaction(), connection.cursor() as cursor:
+        cursor.executemany(
+            "INSERT INTO cases (id, recorded_by, transformer, time, fault, h2, ch4, c2h6, c2h4, "
+            "c2h2) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT (id) DO UPDATE "
+            "SET fault = excluded.fault, recorded_by = excluded.recorded_by, recorded = now() "
+            "WHERE cases.fault <> excluded.fault",
+            [
+                (key, recorded_by, each.transformer, each.time, each.fault, *map(float, each.gases))
+                for key, each in latest.items()
+            ],
+        )
+        return max(cursor.rowcount, 0)
+
+
+def withdraw_cases(connection: psycopg.Connection, findings: Sequence[Finding]) -> int:
+    ids = [finding.id for finding in findings]
+    return connection.execute("DELETE FROM cases WHERE id = ANY(%s)", [ids]).rowcount
+
+
+def finding_from_history(
+    connection: psycopg.Connection, transformer: str, time: datetime, fault: str
+) -> Finding:
+    """Label a live transformer's last trusted, complete reading at or before this time."""
+    row = connection.execute(
+        "SELECT time, h2, ch4, c2h6, c2h4, c2h2 FROM history "
+        "WHERE namespace = %s AND transformer = %s AND time BETWEEN %s AND %s "
+        "AND quality IN ('good', 'late') AND h2 + ch4 + c2h6 + c2h4 + c2h2 > 0 "
+        "ORDER BY time DESC, source LIMIT 1",
+        [LIVE, transformer, time - LOOK_BACK, time],
+    ).fetchone()
+    if row is None:
+        raise DgawatchError(
+            f"Live history has no trusted reading of all five gases from {transformer!r} in the "
+            f"{LOOK_BACK.days} days up to {time.isoformat()}. Check the name and the time, or "
+            "give the gases with --h2, --ch4, --c2h6, --c2h4 and --c2h2."
+        )
+    return Finding(gases=row[1:], fault=fault, transformer=transformer, time=row[0])
+
+
+def site_cases(connection: psycopg.Connection) -> Cases:
+    """Return every finding in order of recording, with duplicates and episodes grouped."""
+    rows = connection.execute(
+        """
+        SELECT fault, count(*) FILTER (WHERE begins) OVER (ORDER BY transformer, fault, time, id),
+               h2, ch4, c2h6, c2h4, c2h2
+        FROM (
+            SELECT *,
+                transformer IS NULL OR (time - lag(time) OVER unit <= %s) IS NOT TRUE AS begins
+            FROM cases WINDOW unit AS (PARTITION BY transformer, fault ORDER BY time, id)
+        ) AS marked ORDER BY sequence
+        """,
+        [EPISODE],
+    ).fetchall()
+    gases = np.array([row[2:] for row in rows]).reshape(-1, len(FAULT_GASES))
+    groups = duplicate_groups(gases, [row[1] for row in rows])
+    return Cases(gases, np.array([row[0] for row in rows], dtype=str), groups)

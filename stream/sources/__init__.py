@@ -1,0 +1,1 @@
+"""Fetch readings from monitors, and keep them until Kafka has them."""

@@ -1,0 +1,1 @@
+"""Poll monitors over Modbus."""

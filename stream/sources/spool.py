@@ -1,0 +1,94 @@
+"""The file that holds each polled reading until Kafka has it."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from models.errors import DgawatchError
+from stream.messages import Reading
+from stream.sources.modbus.register_maps import Gas
+
+SPOOL_FORMAT = 1
+SCHEMA = f"""
+BEGIN;
+CREATE TABLE unsent (id INTEGER PRIMARY KEY, transformer TEXT NOT NULL, message BLOB NOT NULL);
+CREATE TABLE latest (transformer TEXT PRIMARY KEY, latest BLOB NOT NULL);
+PRAGMA user_version = {SPOOL_FORMAT};
+COMMIT;
+"""
+
+
+class Latest(msgspec.Struct, frozen=True):
+    """What tells a new measurement from one already taken, even after a restart."""
+
+    time: datetime
+    """Of the last reading."""
+    gases: dict[Gas, float]
+    """Of the last reading that had any."""
+
+
+class Spool:
+    """For the threads of one process. Another process is refused."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self.has_news = threading.Event()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self._explained():
+            self._database = sqlite3.connect(path, timeout=1, check_same_thread=False)
+            self._database.executescript(
+                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
+                "PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; COMMIT;"
+            )
+            (found,) = self._database.execute("PRAGMA user_version").fetchone()
+            if found == 0:
+                self._database.executescript(SCHEMA)
+            elif found != SPOOL_FORMAT:
+                raise DgawatchError(
+                    f"The spool {path} has format {found}, and this dgawatch reads format "
+                    f"{SPOOL_FORMAT}. Run the version that wrote it."
+                )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except sqlite3.Error as error:
+            advice = "Check its disk's space and permissions; move it aside if it is damaged"
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                advice = "Another `dgawatch poll` is using it: stop that, or set another data_dir"
+            raise DgawatchError(f"The spool {self._path} failed: {error}. {advice}.") from None
+
+    def add(self, reading: Reading, latest: Latest) -> None:
+        """Return only once both are on disk."""
+        name, encode = reading.transformer, msgspec.json.encode
+        with self._explained(), self._database as database:
+            database.execute("INSERT INTO unsent VALUES (NULL, ?, ?)", (name, encode(reading)))
+            database.execute("REPLACE INTO latest VALUES (?, ?)", (name, encode(latest)))
+        self.has_news.set()
+
+    def latest(self) -> dict[str, Latest]:
+        with self._explained():
+            rows = self._database.execute("SELECT transformer, latest FROM latest").fetchall()
+        return {name: msgspec.json.decode(latest, type=Latest) for name, latest in rows}
+
+    def oldest(self, count: int) -> list[tuple[int, str, bytes]]:
+        """Return the id, transformer and message of unsent readings, in the order taken."""
+        with self._explained():
+            query = "SELECT id, transformer, message FROM unsent ORDER BY id LIMIT ?"
+            return self._database.execute(query, (count,)).fetchall()
+
+    def forget_through(self, last_id: int) -> None:
+        with self._explained(), self._database as database:
+            database.execute("DELETE FROM unsent WHERE id <= ?", (last_id,))
+
+    def close(self) -> None:
+        with self._explained():
+            self._database.close()

@@ -1,0 +1,1 @@
+"""Read and write what Redis and PostgreSQL hold."""

@@ -1,0 +1,55 @@
+"""Connect to PostgreSQL and bring its schema up to date."""
+
+from importlib.resources import files
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from models.errors import DgawatchError
+from stream.settings import Settings
+
+MIGRATION_LOCK = 0xD6A0001
+POSTGRES_EPOCH_US = 946_684_800_000_000  # Its binary times count from 2000.
+
+
+class DatabaseUnavailable(DgawatchError):
+    """PostgreSQL could not be reached."""
+
+
+def connect(settings: Settings) -> psycopg.Connection:
+    """Return a connection in autocommit mode, whose times are in UTC."""
+    try:
+        # After a bare @ or / in a password, the rest is taken for the server, which errors name.
+        parts = conninfo_to_dict(settings.postgres_url)
+        if any("@" in str(parts.get(part)) for part in ("host", "port", "dbname")):
+            raise psycopg.ProgrammingError
+        connection = psycopg.connect(settings.postgres_url, autocommit=True, connect_timeout=5)
+    except psycopg.ProgrammingError:  # Its text would quote the URL, password and all.
+        raise DgawatchError(
+            "postgres_url is not valid. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+            "with special characters percent-encoded."
+        ) from None
+    except psycopg.OperationalError as error:
+        raise DatabaseUnavailable(
+            f"PostgreSQL failed ({str(error).splitlines()[0]}). Start `dgawatch up`, or check "
+            "postgres_url."
+        ) from None
+    connection.execute("SET TIME ZONE 'UTC'")
+    return connection
+
+
+def migrate(connection: psycopg.Connection) -> None:
+    """Apply, in one transaction, the numbered scripts that this database has not had."""
+    folder = files("stream.stores") / "migrations"
+    scripts = {int(script.name[:3]): script for script in folder.iterdir()}
+    with connection.transaction():
+        connection.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
+        connection.execute("CREATE TABLE IF NOT EXISTS migrations (version integer PRIMARY KEY)")
+        applied = {version for (version,) in connection.execute("SELECT version FROM migrations")}
+        if newer := applied - scripts.keys():
+            raise DgawatchError(
+                f"The database has schema version {max(newer)}, from a newer dgawatch. Upgrade."
+            )
+        for version in sorted(scripts.keys() - applied):
+            connection.execute(scripts[version].read_bytes())
+            connection.execute("INSERT INTO migrations VALUES (%s)", [version])

@@ -1,0 +1,30 @@
+"""Delete what a replay or a simulation left behind."""
+
+from models.errors import DgawatchError
+from stream.messages import LIVE
+from stream.settings import Settings
+from stream.stores.database import connect
+from stream.stores.state_store import StateStore, connect_redis
+
+
+def forget_namespace(settings: Settings, namespace: str) -> int:
+    """Return the number of readings deleted. The names stay, as archivers cache their ids."""
+    if namespace == LIVE:
+        raise DgawatchError("The live namespace holds real history, and cannot be forgotten.")
+    store = StateStore(connect_redis(settings))
+    with connect(settings) as connection, connection.transaction():
+        partitions = connection.execute(
+            "SELECT kafka_partition, array_agg(transformer) FROM transformers "
+            "WHERE namespace = %s GROUP BY 1",
+            [namespace],
+        ).fetchall()
+        if not partitions:
+            raise DgawatchError(f"There is no namespace {namespace!r}. The fleet page lists them.")
+        connection.execute("DELETE FROM alerts WHERE namespace = %s", [namespace])
+        deleted = connection.execute(
+            "DELETE FROM readings USING transformers WHERE id = transformer_id AND namespace = %s",
+            [namespace],
+        )
+        for partition, names in partitions:
+            store.forget(partition, [(namespace, name) for name in names])
+    return deleted.rowcount

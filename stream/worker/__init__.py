@@ -1,0 +1,1 @@
+"""Judge the readings that arrive in Kafka, and publish the results."""

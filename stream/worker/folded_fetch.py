@@ -1,0 +1,153 @@
+"""Every use of Faust's and aiokafka's private hooks. Both are pinned; the fault suite guards this.
+
+Faust spends about 45 µs on each event, so each partition's fetch is folded into one event.
+Faust may also drop a queued event and then commit past it. Here nothing more is fetched until
+the folds handed out are settled, and one that was never acknowledged is fetched again.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import faust
+from aiokafka.consumer.fetcher import FetchResult, PartitionRecords
+from faust.app.base import BootStrategy
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, ConsumerMessage
+
+from stream.kafka.decoding import Record
+
+DROPPED_AFTER_SECONDS = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Fold:
+    partition: int
+    records: Sequence[Record]
+
+
+class FoldingConsumer(driver.Consumer):
+    """Valid only for one agent, of concurrency 1, that reads through `folds`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.agent_busy = False
+        self._unsettled: dict[TP, int] = {}
+        self._settled_one = asyncio.Event()
+        self._finished: dict[TP, int] = {}
+
+    def finished_offsets(self) -> dict[int, int]:
+        """Return, for each assigned partition, the offset before which all work is known done."""
+        return {
+            tp.partition: max(self._finished.get(tp, 0), self._committed_offset.get(tp) or 0)
+            for tp in self.assignment()
+        }
+
+    async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
+        await self._settle()
+        fetched = await super()._getmany(active_partitions, timeout)
+        self._unsettled = {tp: records[0].offset for tp, records in fetched.items()}
+        return {tp: [Fold(tp.partition, records)] for tp, records in fetched.items()}
+
+    async def _settle(self) -> None:
+        while self._unsettled:
+            self._settled_one.clear()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._settled_one.wait(), DROPPED_AFTER_SECONDS)
+            if not (self._settled_one.is_set() or self.agent_busy):
+                dropped, self._unsettled = self._unsettled, {}
+                await self.seek_wait(
+                    {tp: at for tp, at in dropped.items() if tp in self.assignment()}
+                )
+
+    def _to_message(self, tp: TP, fold: Any) -> ConsumerMessage:
+        return ConsumerMessage(
+            tp.topic, tp.partition, fold.records[-1].offset, 0.0, 0, None, None, fold, None, 0, 0,
+            tp, generation_id=self.app.consumer_generation_id,
+        )  # fmt: skip
+
+    def ack(self, message: Any) -> bool:
+        self._finished[message.tp] = message.offset + 1
+        if self._unsettled.get(message.tp) == message.value.records[0].offset:
+            del self._unsettled[message.tp]
+        self._settled_one.set()
+        return super().ack(message)
+
+    def _new_offset(self, tp: TP) -> int | None:
+        self._acked_index.pop(tp, None)
+        acked, self._acked[tp] = self._acked[tp], []
+        return max(acked) + 1 if acked else None
+
+    async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
+        """The offsets between two folds are inside the second, and are no gap."""
+
+
+@dataclass(slots=True)
+class _NoReadings:
+    """A record in place of the marker that ends a producer's transaction."""
+
+    offset: int
+    timestamp: int
+    value: bytes | None = b"[]"
+
+
+_fetched_records = FetchResult.getall
+
+
+def _records_to_the_end(result: Any, max_records: int | None = None) -> list[Record]:
+    """aiokafka skips markers. One left at a partition's end would count as lag for ever."""
+    if (source := result._partition_records) is None:
+        return []
+    start = source.next_fetch_offset
+    records = _fetched_records(result, max_records)
+    if source.next_fetch_offset > (records[-1].offset + 1 if records else start):
+        received_ms = records[-1].timestamp if records else int(time.time() * 1000)
+        records.append(_NoReadings(source.next_fetch_offset - 1, received_ms))
+    return records
+
+
+class _FoldingTransport(driver.Transport):
+    Consumer = FoldingConsumer
+
+
+class _ConsumerOnly(BootStrategy):
+    enable_kafka_producer = False  # Faust's producer does not report failed deliveries.
+    enable_web = False
+
+
+class FoldingApp(faust.App):
+    BootStrategy = _ConsumerOnly
+    consumer: FoldingConsumer
+
+    def _new_transport(self) -> Any:
+        # aiokafka copies each parsed record into a dataclass, which costs more than judging it.
+        PartitionRecords._consumer_record = lambda self, tp, record: record
+        FetchResult.getall = _records_to_the_end
+        return _FoldingTransport(self.conf.broker_consumer, self)
+
+    def _create_directories(self) -> None:
+        """There are no tables, so nothing needs a folder."""
+
+
+class PassThrough(faust.Schema):
+    """Faust would drop a message that it cannot decode, so it decodes nothing."""
+
+    def loads_key(self, app: Any, message: Any, **_: Any) -> None:
+        return None
+
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.value
+
+
+async def folds(stream: Any) -> AsyncIterator[Fold]:
+    """Yield each fold, acknowledging it only when the caller comes back for the next."""
+    stream = stream.noack()
+    consumer: Any = stream.app.consumer
+    async for event in stream.events():
+        consumer.agent_busy = True
+        yield event.message.value
+        consumer.agent_busy = False
+        await stream.ack(event)

@@ -1,0 +1,137 @@
+import json
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stream.kafka.decoding import decode
+from stream.messages import MAX_MESSAGE_BYTES, RejectMessage, as_messages
+
+RECEIVED = datetime(2026, 3, 1, 9, tzinfo=UTC)
+GOOD = {"transformer": "north-t1", "time": "2026-03-01T08:00:00Z", "h2": 41.5, "c2h2": 0}
+
+
+def decoded(*values):
+    encoded = [v if v is None or isinstance(v, bytes) else json.dumps(v).encode() for v in values]
+    stamp = int(RECEIVED.timestamp() * 1000)
+    records = [SimpleNamespace(offset=n, timestamp=stamp, value=v) for n, v in enumerate(encoded)]
+    return decode(records, partition=0)
+
+
+def test_a_gas_that_was_not_measured_is_missing_and_zero_is_zero():
+    batch, rejects = decoded(GOOD | {"ch4": None})
+    assert rejects == []
+    np.testing.assert_equal(batch.readings.gases[0, :5], [41.5, np.nan, np.nan, np.nan, 0])
+
+
+def test_one_moment_in_two_zones_is_one_time():
+    batch, _ = decoded(
+        *(GOOD | {"time": f"2026-03-01T{t}"} for t in ("08:00:00.000001Z", "13:30:00.000001+05:30"))
+    )
+    assert batch.readings.time_us.tolist() == [1_772_352_000_000_001] * 2
+
+
+def test_one_name_in_two_namespaces_is_two_units():
+    batch, _ = decoded([GOOD, GOOD | {"namespace": "trial"}], GOOD)
+    assert batch.units == [("live", "north-t1"), ("trial", "north-t1")]
+    assert batch.readings.unit.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize(
+    "extra",
+    [{"moisture": 3.8}, {"h2o": float("nan")}, {"note": "co: NaN, sorry"}, {"h2_rate": 1}],
+    ids=str,
+)
+def test_extra_fields_are_ignored(extra, packed):
+    batch, rejects = decoded([GOOD | extra] if packed else GOOD | extra)
+    assert (batch.readings.gases[:, 0].tolist(), rejects) == ([41.5], [])
+
+
+FLAWS = [
+    ({"h2": -1}, ">= 0.0 - at `$.h2`"),
+    ({"h2": float("inf")}, "Not a valid reading"),
+    ({"h2": float("nan")}, "Not a valid reading"),
+    ({"h2": 2e6}, "<= 1000000.0 - at `$.h2`"),
+    ({"h2": "12"}, "got `str` - at `$.h2`"),
+    ({"C2H4": 300}, "unknown field `C2H4`"),
+    ({"c2h4 ": 300}, "unknown field `c2h4 `"),
+    ({"C₂H₄ (ppm)": 300}, "unknown field `C₂H₄ (ppm)`"),
+    ({"ethylene_ppm": 300}, "unknown field `ethylene_ppm`"),
+    ({"remark": "cut off in an emoji \ud83d"}, "Not a valid reading"),
+    ({"transformer": "\udc00"}, "surrogate"),
+    ({"time": "2026-03-01T08:00:00"}, "timezone"),
+    ({"time": "2026-03-01T09:11:00Z"}, "in the future"),
+    ({"time": "0001-01-01T00:00:00+10:00"}, "before 1900"),
+    ({"transformer": "x" * 201}, "1 to 200 characters"),
+    ({"transformer": "a\0b"}, "control characters"),
+    ({"namespace": " "}, "namespace name"),
+    ({"source": "acknowledge"}, "who recorded it"),
+]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize(("flaw", "reason"), FLAWS)
+def test_a_bad_reading_is_rejected_with_its_reason_and_its_neighbours_go_on(flaw, reason, packed):
+    readings = [GOOD | {"h2": 1}, GOOD | flaw, GOOD | {"h2": 3}]
+    batch, (rejected,) = decoded(readings) if packed else decoded(*readings)
+    assert batch.readings.gases[:, 0].tolist() == [1, 3]
+    assert reason in rejected.reason
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(None, b"", b"\xff\xfe", b"{", b"7", b"[" * 100_000, b" " * (MAX_MESSAGE_BYTES + 1)),
+        *(b"[1,2,3]", b"[NaN,", b"[NaN] 7", b"[NaN 7]", b"]"),
+    ],
+    ids=lambda value: repr(value)[:12],
+)
+def test_what_is_not_a_reading_is_kept_byte_for_byte(value):
+    batch, (rejected,) = decoded(value, GOOD)
+    assert (len(batch.readings), rejected.payload) == (1, value or b"")
+
+
+def test_scraps_in_an_array_share_one_reject():
+    batch, (rejected,) = decoded([0, {}, GOOD, *[None] * 50_000])
+    assert len(batch.readings) == 1
+    assert json.loads(rejected.payload) == [0, {}, *[None] * 50_000]
+
+
+def test_a_redelivered_bad_message_has_the_same_id():
+    assert decoded(b"{")[1][0].id == decoded(b"{", b"{")[1][0].id != decoded(b"{", b"{")[1][1].id
+
+
+def test_published_readings_decode_to_the_same_columns():
+    event = GOOD | {"source": "degassing", "remark": "Oil crew: yearly"}
+    original = decoded([GOOD | {"co": 0.1 + 0.2}, event])[0].readings
+    again = decoded(msgspec.json.encode(as_messages(original, "live")))[0].readings
+    np.testing.assert_equal(
+        (again.gases, again.time_us, again.source, again.remarks),
+        (original.gases, original.time_us, original.source, {1: "Oil crew: yearly"}),
+    )
+
+
+anything = st.none() | st.booleans() | st.floats() | st.integers() | st.text() | st.just([{}])
+fields = st.sampled_from([*GOOD, "source", "namespace", "remark", "backfill", "H2"]) | st.text()
+mutants = st.dictionaries(fields, anything, max_size=2).map(lambda changes: GOOD | changes)
+spliced = st.builds(
+    lambda at, noise: json.dumps(GOOD).encode()[:at] + noise + json.dumps(GOOD).encode()[at + 1 :],
+    st.integers(1, 80),
+    st.binary(max_size=3),
+)
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(st.lists(mutants | spliced, min_size=1, max_size=4))
+def test_every_message_is_accepted_or_rejected(values):
+    batch, rejects = decoded(*values)
+    assert len(batch.readings) + len(rejects) == len(values)
+    gases = batch.readings.gases
+    assert ((gases >= 0) & np.isfinite(gases) | np.isnan(gases)).all()
+    assert msgspec.json.decode(msgspec.json.encode(rejects), type=list[RejectMessage]) == rejects
+    assert not any("\0" in rejected.reason for rejected in rejects)  # PostgreSQL refuses it.

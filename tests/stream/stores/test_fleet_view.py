@@ -1,0 +1,104 @@
+"""Silence, which only the clock can tell."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+from dgawatch.files.fleet_file import load_fleet
+from models.units import Fleet, UnitSettings
+from models.verdicts import Status
+from stream.stores.fleet_view import read_fleet
+from stream.stores.standing_alerts import AlertRecord
+from tests.watching import Site, alert_message
+
+FOUR_HOURLY = UnitSettings(interval_hours=4)
+
+
+def statuses(site, seconds_later):
+    view = read_fleet(site.store, site.fleet, time.time() + seconds_later)
+    rows = view.worst_first()
+    return [(view.keys[n][1], Status(view.status[n]).name, bool(view.silent[n])) for n in rows]
+
+
+def test_a_silent_unit_is_unknown_unless_an_alert_stands_or_it_is_catching_up(settings):
+    site = Site(settings, Fleet(FOUR_HOURLY))
+    site.send("punctual", 11)
+    site.send("quiet", 13)
+    site.send("arcing", 25, 21, 17, 13, c2h2=80)
+    assert sorted(statuses(site, 60)) == [
+        ("arcing", "alarm", False),
+        ("punctual", "normal", False),
+        ("quiet", "normal", False),
+    ]
+    assert statuses(site, 121) == [
+        ("arcing", "alarm", True),
+        ("quiet", "unknown", True),
+        ("punctual", "normal", False),
+    ]
+
+
+def test_a_laboratory_sample_does_not_hide_a_silent_monitor(settings, monkeypatch):
+    site = Site(settings, Fleet(FOUR_HOURLY))
+    with monkeypatch.context() as past:
+        past.setattr("stream.worker.processor.time.time", lambda: site.start.timestamp() - 3600)
+        site.send("dead", 108, 104, 100)
+    site.send("dead", 2, source="lab")
+    site.send("sampled", 200, source="lab")
+    assert statuses(site, 0) == [("dead", "unknown", True), ("sampled", "normal", False)]
+
+
+def test_only_a_live_reading_counts_as_a_listed_units_report(settings):
+    names = ["reporting", "absent", "replayed", "acknowledged"]
+    site = Site(settings, Fleet(transformers=dict.fromkeys(names, FOUR_HOURLY)))
+    site.send("reporting", 1)
+    site.send("replayed", 1, namespace="replay-1")
+    site.acknowledge("acknowledged")
+    assert read_fleet(site.store, site.fleet, time.time()).never_reported == names[1:]
+    one = read_fleet(site.store, site.fleet, time.time(), only=("live", "absent"))
+    assert (one.keys, one.never_reported) == ([], ["absent"])
+
+
+def test_a_retired_unit_leaves_the_fleet_unless_it_shows_a_sign_of_life(settings, tmp_path):
+    days_ago = dict.fromkeys(["scrapped", "unheard", "revived", "sampled", "reporting"], 3)
+    days_ago |= {"planned": -3, "last-day": 0}
+    today = datetime.now(UTC).date()
+    (tmp_path / "fleet.toml").write_text(
+        "[defaults]\ninterval_hours = 4\n[transformers]\n"
+        + "".join(f"{name}.retired = {today - timedelta(n)}\n" for name, n in days_ago.items())
+    )
+    site = Site(settings, load_fleet(tmp_path / "fleet.toml"))
+    for name in ("scrapped", "revived", "sampled", "planned"):
+        site.send(name, 112, 108, 104, 100, c2h2=80)
+    site.send("scrapped", 100, namespace="replay-1")
+    site.send("revived", 20, c2h2=80)
+    site.send("sampled", 20, source="lab", c2h2=80)
+    site.send("reporting", 1)
+    site.send("last-day", 0)
+
+    view = read_fleet(site.store, site.fleet, time.time() + 121)
+    silent = dict(zip(view.keys, view.silent.tolist(), strict=True))
+    assert silent == {
+        **{("live", name): True for name in ("revived", "sampled", "planned")},
+        **{("live", name): False for name in ("reporting", "last-day")},
+        ("replay-1", "scrapped"): True,
+    }
+    assert {r.alert.transformer for r in view.alerts} == {"revived", "sampled", "planned"}
+    assert view.never_reported == []
+    # Readings are arriving, whatever times they bear.
+    assert ("live", "scrapped") in read_fleet(site.store, site.fleet, time.time()).keys
+    assert "last-day" not in [name for name, _, _ in statuses(site, 13 * 3600)]
+    own_page = read_fleet(site.store, site.fleet, time.time() + 121, only=("live", "scrapped"))
+    assert own_page.status.tolist() == [Status.alarm]
+
+
+def test_a_warning_gives_way_to_its_alarm_but_a_brief_alarm_outlasts_a_warning(settings):
+    site, now = Site(settings), time.time()
+
+    def story(name, first, then):
+        earlier = AlertRecord(alert_message(f"{name} {first}", name, status=first), now, now)
+        return [earlier, AlertRecord(alert_message(f"{name} {then}", name, status=then), now)]
+
+    stories = {"up": story("up", "warning", "alarm"), "down": story("down", "alarm", "warning")}
+    alerts = {("live", name): records for name, records in stories.items()}
+    site.store.save(0, site.store.progress(0), 0, alerts=alerts)
+    shown = {record.alert.id for record in read_fleet(site.store, site.fleet, now).alerts}
+    assert shown == {"up alarm", "down alarm", "down warning"}
