@@ -22,7 +22,8 @@ from benchmarks.harness import parser, report, throwaway_stack
 from dgawatch.files.labelled_file import load_cases
 from dgawatch.files.options import ReadOptions
 from dgawatch.settings import child_environment
-from models.gases import FAULT_GASES, FAULTS, MAX_PPM
+from models.channels import MAX_PPM
+from models.gases import FAULT_GASES, FAULTS
 from models.learning.cases import Cases
 from models.learning.features import FEATURE_SETS, gas_ratios
 from models.learning.fitness import LeaveOutError

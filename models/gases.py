@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-GASES = ("h2", "ch4", "c2h6", "c2h4", "c2h2", "co", "co2", "o2", "n2")
+from models.channels import GAS_CHANNELS
+
+GASES = tuple(channel.name for channel in GAS_CHANNELS)
 H2, CH4, C2H6, C2H4, C2H2, CO, CO2, O2, N2 = range(len(GASES))
 FAULT_GASES = GASES[:CO]
 JUDGED_GASES = GASES[:O2]
-FORMULAS = tuple(gas.upper() for gas in GASES)
-MAX_PPM = 1_000_000.0
+FORMULAS = tuple(channel.label for channel in GAS_CHANNELS)
 
 FAULTS = ("PD", "D1", "D2", "T1", "T2", "T3")
 NO_FAULT = -1

@@ -44,6 +44,8 @@ class Readings:
     source: NDArray[np.uint8]
     remarks: dict[int, str] = field(default_factory=dict)
     """Who recorded an operator event and why, by row."""
+    oil: NDArray[np.float64] | None = None
+    """Shape (rows, 3), in the order of `OIL_CHANNELS`. None if no row has any of them."""
 
     def __len__(self) -> int:
         return len(self.unit)
@@ -58,6 +60,7 @@ class Readings:
             self.gases[rows],
             self.source[rows],
             {int(row): self.remarks[int(rows[row])] for row in remarked},
+            None if self.oil is None else self.oil[rows],
         )
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from models.gases import DETECTION_LIMITS_PPM, FAULT_GASES, MAX_PPM
+from models.channels import MAX_PPM
+from models.gases import DETECTION_LIMITS_PPM, FAULT_GASES
 
 Ppm = Annotated[float, msgspec.Meta(gt=0, le=MAX_PPM)]
 
@@ -31,6 +32,7 @@ class GasValues(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class UnitSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One transformer's entry in the fleet file."""
 
+    site: Annotated[str, msgspec.Meta(max_length=200)] = ""
     age_years: Annotated[float, msgspec.Meta(ge=0, le=150)] | None = None
     sealed: bool = False
     tap_changer_shares_oil: bool = False

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from models.gases import FAULTS, GASES, JUDGED_GASES, MAX_PPM, RATIOS
+from models.channels import MAX_PPM
+from models.gases import FAULTS, GASES, JUDGED_GASES, RATIOS
 from models.readings import Readings, Source
 from models.verdicts import AlertKind, AlertState
 

@@ -9,8 +9,9 @@ from dgawatch.files.layout import MOST_ROWS_OF_LIMITS, NUMBER, Layout, measures_
 from dgawatch.files.notes import Notes
 from dgawatch.files.numbers import NumberReader
 from dgawatch.files.vocabulary import PERCENT
+from models.channels import MAX_PPM
 from models.errors import DgawatchError
-from models.gases import FAULT_GASES, GASES, MAX_PPM, RATIOS
+from models.gases import FAULT_GASES, GASES, RATIOS
 
 ROWS_SEARCHED_FOR_HEADERS = 1000
 

@@ -77,7 +77,7 @@ def _fill(rules: np.void, settings: UnitSettings) -> None:
         rules["acetylene_per_day"] = TAP_CHANGER_ACETYLENE_PPM_PER_YEAR / YEAR_DAYS
     if not settings.is_mineral:
         # Healthy esters make far more ethane and hydrogen. Their own limits say how much more.
-        mineral = limits_for(UnitSettings(settings.age_years, settings.sealed))
+        mineral = limits_for(UnitSettings(age_years=settings.age_years, sealed=settings.sealed))
         scale = np.maximum(limits.warning / mineral.warning, 1)
         scale[C2H2] = 1
         for name in ("rise", "table_3", "table_4"):

@@ -11,7 +11,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.gases import GASES, MAX_PPM
+from models.channels import MAX_PPM
+from models.gases import GASES
 from models.readings import (
     EARLIEST_US,
     NAME_RULE,

@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 import numpy as np
 import psycopg
 
+from models.channels import MAX_PPM
 from models.errors import DgawatchError
-from models.gases import FAULT_GASES, FAULTS, MAX_PPM
+from models.gases import FAULT_GASES, FAULTS
 from models.learning.cases import Cases, duplicate_groups
 from models.readings import to_time_us
 from stream.messages import LIVE, stable_id

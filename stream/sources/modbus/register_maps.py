@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from models.gases import MAX_PPM
+from models.channels import MAX_PPM
 
 Gas = Literal["h2", "ch4", "c2h6", "c2h4", "c2h2", "co", "co2", "o2", "n2"]
 Word = Annotated[int, Meta(ge=0, le=0xFFFF)]

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_cases, read_history, read_samples
+from models.channels import MAX_PPM
 from models.errors import DgawatchError
-from models.gases import GASES, MAX_PPM
+from models.gases import GASES
 
 fuzz = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 

@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from models.channels import MAX_PPM
 from models.engine.judge import judge
 from models.engine.state import STATE_DTYPE, new_states
-from models.gases import MAX_PPM
 from models.learning.model import default_model
 from models.readings import DAY_US, Readings, Source
 from models.units import Fleet

@@ -5,8 +5,9 @@ import json
 import numpy as np
 import pytest
 
+from models.channels import MAX_PPM
 from models.errors import DgawatchError
-from models.gases import C2H2, DISCHARGES, FAULTS, MAX_PPM, NO_FAULT
+from models.gases import C2H2, DISCHARGES, FAULTS, NO_FAULT
 from models.learning.model import SHIPPED_MODEL, decode_model, default_model, encode_model
 from models.learning.site_training import adapt
 from tests.sites import TYPICAL, invented_cases

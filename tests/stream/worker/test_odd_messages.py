@@ -8,7 +8,8 @@ import msgspec
 from confluent_kafka import Producer
 
 from benchmarks.harness import is_drained, query
-from models.gases import GASES, MAX_PPM
+from models.channels import MAX_PPM
+from models.gases import GASES
 from models.readings import MAX_NAME_LENGTH, Source
 from stream.kafka import topics
 from stream.kafka.clients import confluent_config
