@@ -15,6 +15,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     fleet_file: Path | None = None
     data_dir: Path | None = None
     """Where `up` keeps its servers' data and `poll` its unsent readings."""
+    timezone: str = ""
+    """The site's, such as Europe/London, for files whose times have none."""
 
     kafka_servers: str = "127.0.0.1:19092"
     kafka_security: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
