@@ -103,6 +103,23 @@ class AlertMessage(msgspec.Struct, kw_only=True, frozen=True):
     reasons: list[str]
     pages: bool
     """Whether to tell people. An alert held back in a backfill is sent again with this set."""
+    episode: str = ""
+    """The same on each notice of an alert, through worsening, restarts, re-judging and renames."""
+    revision: int = 0
+    """Counts the episode's notices from 1, and the highest is its latest. 0 before episodes."""
+    since: datetime | None = None
+    """The sample time at which the episode was raised."""
+    ending: Literal["", "evidence", "closed", "withdrawn"] = ""
+    """What resolved it: readings that show health, a person, or a change to history or settings."""
+    by: str = ""
+    reason: str = ""
+    """Who closed it and why, or whose change withdrew it and what that was."""
+    already_told: bool = False
+    """It stands but is no news, so it does not page: it has a new name, say, or is milder."""
+
+    def __post_init__(self) -> None:
+        if not self.episode:
+            msgspec.structs.force_setattr(self, "episode", self.id)
 
 
 class RejectMessage(msgspec.Struct, kw_only=True, frozen=True):

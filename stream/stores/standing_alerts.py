@@ -25,8 +25,12 @@ class AlertRecord(msgspec.Struct, frozen=True):
 
 def apply_alert(records: list[AlertRecord], alert: AlertMessage, now: float) -> AlertMessage:
     """Update one transformer's records in place, and return the alert as it should be sent."""
+    alert = replace(alert, revision=1, since=alert.time)
     for index, record in enumerate(records):
-        if record.ended_at is None and record.alert.kind == alert.kind:
+        if record.ended_at is None and (told := record.alert).kind == alert.kind:
+            alert = replace(
+                alert, episode=told.episode, revision=told.revision + 1, since=told.since
+            )
             records[index] = replace(record, ended_at=now)
             # People hear of the end of an alert exactly if they heard of its start.
             escalates_aloud = alert.state == "firing" and alert.pages

@@ -40,4 +40,5 @@ def alert_message(batch: Batch, alert: Alert) -> AlertMessage:
         fault=alert.fault,
         reasons=list(alert.reasons),
         pages=cause.namespace == LIVE and not cause.backfill,
+        ending="" if alert.state == "firing" else "evidence",
     )
