@@ -1,109 +1,50 @@
-"""Read one written date or clock time, and tell day-first from month-first by a whole column."""
+"""Read one written date, and tell day-first from month-first by a whole column."""
 
 import re
-from datetime import date, timedelta
-from typing import NamedTuple
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 
 from dgawatch.files.options import DateOrder
 from dgawatch.files.vocabulary import MONTHS, fold
 from models.errors import DgawatchError
-from models.readings import HOUR_US, SECOND_US
 
-CLOCK = re.compile(
-    r"(\d{1,2})(?:[:.h](\d{2})(?:[:.](\d{2})([.,]\d+)?)?)? ?(?:([ap])\.? ?m\.?)?"
-    r" ?(?:uhr|hs?|hrs)? ?(.*)"
-)
-OFFSET = re.compile(r"(?:utc|gmt)? ?([-+−])(\d{1,2})(?::?(\d{2}))?(?: ?\(?[a-z]+\)?|\[.*\])?")
-# Abbreviations with several meanings (CST, IST, BST) are left to --timezone.
-ZONE_HOURS = {
-    **dict.fromkeys(("z", "utc", "gmt", "wet"), 0),
-    **{"west": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "eet": 2, "eest": 3, "brt": -3},
-    **{"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
-    **{"wib": 7, "wita": 8, "wit": 9, "jst": 9, "aest": 10, "aedt": 11},
+# Parsers that guess, such as dateutil, exchange day and month in silence when one will not fit.
+FORMATS: dict[DateOrder | None, tuple[str, ...]] = {
+    None: ("%Y %m %d", "%Y%m%d", "%Y m%m %d", "%d m%m %Y", "m%m %d %Y", "%d m%m %y", "m%m %d %y"),
+    DateOrder.day_first: ("%d %m %Y", "%d %m %y"),
+    DateOrder.month_first: ("%m %d %Y", "%m %d %y"),
+    DateOrder.year_first: ("%y %m %d",),
 }
-WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|um|a|as)$")
+SHAPES = {form: re.sub("(%.)+", "0", form) for forms in FORMATS.values() for form in forms}
+WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|um|a|as|del|the)\b")
 EARLIEST_SHORT_YEAR = 1950
-
-
-class Clock(NamedTuple):
-    since_midnight_us: int
-    offset_us: int | None
-    zone_name: str
-    """A zone abbreviation that could not be turned into an offset."""
-
-
-def read_offset(text: str) -> int | None:
-    """Return the microseconds ahead of UTC that "+05:30", "utc-3" or "cet" stands for."""
-    if text in ZONE_HOURS:
-        return ZONE_HOURS[text] * HOUR_US
-    if (match := OFFSET.fullmatch(text)) and int(match[2]) <= 14:
-        size = int(match[2]) * HOUR_US + int(match[3] or 0) * 60 * SECOND_US
-        return size if match[1] == "+" else -size
-    return None
-
-
-def read_clock(cell: str) -> Clock | None:
-    # Excel gives a bare time the date of its day zero.
-    text = fold(cell[:100]).removeprefix("1899-12-31 ")
-    if not text:
-        return Clock(0, None, "")
-    if re.fullmatch(r"0[.,]\d{3,}|0[.,](?:5|75)", text):
-        return Clock(round(float(text.replace(",", ".")) * 86400) * SECOND_US, None, "")
-    text = re.sub(
-        r"^(\d{1,2})(\d{2})(\d{2})?(?!\d)", lambda m: f"{m[1]}:{m[2]}:{m[3] or '00'}", text
-    )
-    if not (match := CLOCK.fullmatch(text)):
-        return None
-    hour, minute, second = (int(part or 0) for part in match.groups()[:3])
-    fraction, half, zone = match.groups()[3:]
-    if half and hour <= 12:
-        hour = hour % 12 + 12 * (half == "p")
-    seconds = hour * 3600 + minute * 60 + second
-    offset = read_offset(zone)
-    if max(minute, second) > 59 or seconds > 86400:
-        return None
-    if offset is None and not re.fullmatch(r"(?:[a-z]{2,3}t)?", zone):
-        return None
-    micros = round(float("0." + fraction[1:]) * SECOND_US) if fraction else 0
-    return Clock(seconds * SECOND_US + micros, offset, zone if offset is None else "")
 
 
 def possible_dates(cell: str) -> dict[DateOrder | None, date]:
     """Return the date under each order that gives one; under None if the order is plain."""
-    text = WEEKDAY.sub("", fold(cell[:100])).strip(" ,t")
-    if re.fullmatch(r"(?:19|20)\d{6}", text):
-        text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
-    numbers = re.findall(r"\d+", text)
-    names = [name for name in re.findall(r"[a-z]{3,}", text) if name not in ("del", "the")]
-    months = [str(n) for name in names for n, stem in enumerate(MONTHS, 1) if stem.match(name)]
-    orders: dict[DateOrder | None, tuple[str, ...]] = {}
-    if len(names) == len(months) == 1 and len(numbers) == 2:
-        day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
-        orders = {None: (year, months[0], day)}
-    elif len(numbers) == 3 and not re.search(r"[a-z]", text):
-        first, second, third = numbers
-        orders = {
-            DateOrder.day_first: (third, second, first),
-            DateOrder.month_first: (third, first, second),
-            DateOrder.year_first: (first, second, third),
-        }
-        if len(first) == 4:
-            orders = {None: orders[DateOrder.year_first]}
-    return {order: found for order, parts in orders.items() if (found := _date(*parts))}
+    written = WEEKDAY.sub("", fold(cell[:100])).strip(" ,t")
+    text = " ".join(map(_month_or_number, re.findall(r"\d+|[a-z]{3,}", written)))
+    shape = re.sub(r"\d+", "0", text)
+    if shape == "0 0 0" and re.search("[a-z]", written):
+        return {}
+    if shape == "0" and not re.fullmatch(r"(?:19|20)\d{6}", written):
+        return {}
+    found = {}
+    for order, forms in FORMATS.items():
+        for form in (form for form in forms if SHAPES[form] == shape):
+            with suppress(ValueError):
+                day = datetime.strptime(text, form).date()
+                if "%y" in form:
+                    day = day.replace(year=2000 + day.year % 100)
+                    if day > date.today() + timedelta(days=1):
+                        day = day.replace(year=day.year - 100)
+                if day.year >= (EARLIEST_SHORT_YEAR if "%y" in form else 1000):
+                    found[order] = day
+    return found
 
 
-def _date(year: str, month: str, day: str) -> date | None:
-    if len(year) not in (2, 4) or len(month) > 2 or len(day) > 2:
-        return None
-    try:
-        if len(year) == 4:
-            return date(int(year), int(month), int(day)) if int(year) >= 1000 else None
-        found = date(2000 + int(year), int(month), int(day))
-        if found > date.today() + timedelta(days=1):
-            found = found.replace(year=found.year - 100)
-        return found if found.year >= EARLIEST_SHORT_YEAR else None
-    except ValueError:
-        return None
+def _month_or_number(word: str) -> str:
+    return next((f"m{month}" for month, stem in enumerate(MONTHS, 1) if stem.match(word)), word)
 
 
 def column_order(dates: dict[str, dict[DateOrder | None, date]]) -> DateOrder | None:

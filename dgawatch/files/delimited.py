@@ -67,7 +67,7 @@ def _delimited(lines: list[str], text: io.TextIOWrapper, separator: str) -> Tabl
 def _cut_at_once(piece: str, separator: str, width: int) -> pl.DataFrame | None:
     """Cut a piece with polars, if each line is one row of exactly the header's width.
 
-    Polars is ten times as fast as `csv`, but tells neither line numbers nor short rows.
+    Polars alone fails on a stray quote and hides short rows; `csv` alone is ten times as slow.
     """
     data = piece.encode(errors="replace")
     quoted = '"' in piece

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from dgawatch.files import vocabulary
+from dgawatch.files.clocks import looks_like_clock
 from dgawatch.files.headers import split_unit
 from dgawatch.files.labels import CODES, fault_class
-from dgawatch.files.times import looks_like_clock, looks_like_date
+from dgawatch.files.times import looks_like_date
 from dgawatch.files.vocabulary import ROLE_NAMES, fold
 
 ROWS_SAMPLED = 30

@@ -1,6 +1,5 @@
 """Turn a column of times into UTC. Each distinct date is parsed only once."""
 
-import functools
 import re
 import zoneinfo
 from collections import defaultdict
@@ -9,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dgawatch.files import dates
+from dgawatch.files import clocks, dates
 from dgawatch.files.notes import Notes
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.vocabulary import fold
@@ -29,7 +28,6 @@ REWRITES = (
     (r"\s*上午\s*(\S+)", " $1 am"),
     (r"\s*下午\s*(\S+)", " $1 pm"),
 )
-USUAL_CLOCKS = ("%H:%M:%S", "%H:%M:%S%.f", "%I:%M:%S%.f %p")
 REWRITE_SAMPLE = 1000
 YEAR_1000_DAYS = -354_285
 EXCEL_DAYS_BEFORE_1970 = 25569
@@ -41,10 +39,6 @@ def looks_like_date(cell: str) -> bool:
     return day != "1899-12-31" and not day.isdecimal() and bool(dates.possible_dates(day))
 
 
-def looks_like_clock(cell: str) -> bool:
-    return ":" in cell and dates.read_clock(cell) is not None
-
-
 class TimeReader:
     """Takes a table's times piece by piece; the order of day and month is settled at the end."""
 
@@ -52,14 +46,13 @@ class TimeReader:
         self._options, self._notes = options, notes
         stated = re.search(r"(?:utc|gmt)(?: ?[-+−]\d[\d:]*)?", fold(header))
         self._zone = stated[0] if stated else options.timezone
-        self._offset_us = dates.read_offset(fold(self._zone))
+        self._offset_us = clocks.read_offset(fold(self._zone))
         if self._offset_us is None and self._zone not in zoneinfo.available_timezones():
             raise DgawatchError(
                 f"cannot be read in the time zone {self._zone!r}. "
                 "Give --timezone a name such as Europe/Madrid, or an offset such as +05:30."
             )
         self._date_codes: dict[str, int] = {}
-        self._read_clock = functools.cache(self._clock)
 
     def read(self, cells: pl.Series, clock_cells: pl.Series | None) -> pl.DataFrame:
         """Return each row's `date` code, the `us` after that date, and whether it is `local`.
@@ -144,26 +137,14 @@ class TimeReader:
         return clock.select(date=date, us="us", local="local")
 
     def _read_clocks(self, cells: pl.Series) -> pl.DataFrame:
-        # Times to the second are too many to parse one by one.
-        clocks = pl.select(us=pl.repeat(None, len(cells), dtype=pl.Int64), local=True)
-        if form := next((f for f in USUAL_CLOCKS if _clocks_us(cells[:9], f).count()), None):
-            clocks = clocks.with_columns(us=_clocks_us(cells, form))
-        odd = clocks["us"].is_null().arg_true()
-        if not len(odd):
-            return clocks
-        texts = cells[odd].unique()
-        table = pl.DataFrame(list(map(self._read_clock, texts)), clocks.schema, orient="row")
-        read = table[cells[odd].cast(pl.Enum(texts)).to_physical()]
-        return pl.DataFrame([column.scatter(odd, read[column.name]) for column in clocks])
-
-    def _clock(self, text: str) -> tuple[int | None, bool]:
-        clock = dates.read_clock(text.lstrip("Tt ,_-"))
-        if clock is None:
-            return None, True
-        if clock.zone_name and self._options.timezone == ReadOptions.timezone:
-            self._notes.add(f"The zone {clock.zone_name.upper()} needs --timezone.")
-            return None, True
-        return clock.since_midnight_us - (clock.offset_us or 0), clock.offset_us is None
+        us, zone = clocks.read_clocks(cells)
+        offsets = {name: clocks.read_offset(name) for name in zone.unique()}
+        offset = zone.replace_strict(offsets, return_dtype=pl.Int64)
+        for name in (name for name, known in offsets.items() if name and known is None):
+            if self._options.timezone == ReadOptions.timezone or not name.isalpha():
+                self._notes.add(f"The zone {name.upper()} needs --timezone.")
+                us = us.set(zone == name, None)
+        return pl.DataFrame({"us": us - offset.fill_null(0), "local": offset.is_null()})
 
     def _days_since_1970(self) -> list[int | None]:
         possible = {text: dates.possible_dates(text) for text in self._date_codes}
@@ -179,13 +160,6 @@ class TimeReader:
                 for day in chosen
             ]
         return [(day - EPOCH.date()).days if day else None for day in chosen]
-
-
-def _clocks_us(cells: pl.Series, form: str) -> pl.Series:
-    # Polars parses a whole date and time twice as fast as a time alone.
-    dated = "1970-01-01 " + cells.str.strip_chars_start("T ")
-    times = dated.str.to_datetime(f"%Y-%m-%d {form}", time_unit="us", strict=False, cache=False)
-    return times.to_physical()
 
 
 def _counted_times(cells: pl.Series) -> pl.DataFrame:

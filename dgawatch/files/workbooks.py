@@ -1,11 +1,13 @@
 """Open each sheet of a workbook as a table."""
 
+import fnmatch
 import io
-import re
+import math
 import string
 import zipfile
 import zlib
 from collections.abc import Iterator
+from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
@@ -43,6 +45,7 @@ def open_sheets(data: bytes, wanted: str | None) -> list[Table]:
         fastexcel.FastExcelError,
         zipfile.BadZipFile,
         zlib.error,
+        ElementTree.ParseError,
         EOFError,
         RuntimeError,
         ValueError,
@@ -59,20 +62,29 @@ def _refuse_oversized(archive: zipfile.ZipFile) -> None:
             f"unzips to more than the limit of {MAX_UNZIPPED_WORKBOOK_BYTES // 10**9} GB. "
             "Save it as CSV."
         )
-    # A sheet is loaded as a full rectangle, so one stray cell far away would exhaust memory.
-    for name in archive.namelist():
-        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-            xml = pl.Series([archive.read(name).decode(errors="replace")])
-            cells = xml.str.extract_all(r'<c r="[A-Z]{1,3}\d{1,7}"[^/>]*>').explode().drop_nulls()
-            if len(cells):
-                height = int(cells[-1].split('"')[1].lstrip(string.ascii_uppercase))
-                widest = max(cells.str.extract("([A-Z]+)").unique(), key=lambda c: (len(c), c))
-                width = sum(26**i * (ord(letter) - 64) for i, letter in enumerate(widest[::-1]))
+    # fastexcel loads a sheet as a full rectangle, and dies of one stray cell far away.
+    for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+        height = width = 0
+        for _, element in ElementTree.iterparse(archive.open(name)):
+            if element.tag.endswith("}dimension") and ":" in (extent := element.get("ref", "")):
+                if math.prod(_row_and_column(extent.partition(":")[2])) <= MAX_SHEET_CELLS:
+                    break
+            elif element.tag.endswith("}c") and len(element):
+                row, column = _row_and_column(cell := element.get("r", "A1"))
+                height, width = max(height, row), max(width, column)
                 if width * height > MAX_SHEET_CELLS:
                     raise DgawatchError(
-                        f"has a sheet that reaches {widest}{height}, past the limit of "
+                        f"has a sheet that reaches {cell}, past the limit of "
                         f"{MAX_SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV."
                     )
+            elif element.tag.endswith("}row"):
+                element.clear()
+
+
+def _row_and_column(cell: str) -> tuple[int, int]:
+    letters = cell.rstrip(string.digits)
+    column = sum(26**place * (ord(letter) - 64) for place, letter in enumerate(letters[::-1]))
+    return int(cell[len(letters) :] or 0), column
 
 
 def _sheet(workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> Table:
