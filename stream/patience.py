@@ -1,12 +1,12 @@
 """Wait out the failures that mend themselves, such as a server restarting."""
 
 import logging
-import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psycopg
 import redis
+from tenacity import retry, retry_if_exception_type, wait_fixed
 
 from stream.kafka.clients import KafkaUnavailable
 from stream.stores.database import DatabaseUnavailable
@@ -15,22 +15,18 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-RETRY_SECONDS = 0.5
 OUTAGES = (KafkaUnavailable, DatabaseUnavailable, psycopg.OperationalError, redis.RedisError)
 
 
-def log_retry(attempt: int, error: Exception) -> None:
-    if attempt % 60 == 0:
-        log.warning("%s Trying again.", str(error).rstrip(".") + ".")
+def patience(*errors: type[Exception], seconds: float = 0.5, then: str = "Trying again") -> Any:
+    """Return a decorator that repeats a function, or a coroutine, until these errors cease."""
+
+    def warn(state: Any) -> None:
+        if state.attempt_number % 60 == 1:
+            log.warning("%s. %s.", str(state.outcome.exception()).rstrip("."), then)
+
+    return retry(retry=retry_if_exception_type(errors), wait=wait_fixed(seconds), before_sleep=warn)
 
 
 def patiently(action: Callable[[], Result]) -> Result:
-    """Repeat the action until no outage stops it."""
-    attempt = 0
-    while True:
-        try:
-            return action()
-        except OUTAGES as error:
-            log_retry(attempt, error)
-        attempt += 1
-        time.sleep(RETRY_SECONDS)
+    return patience(*OUTAGES)(action)()

@@ -9,6 +9,7 @@ from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
 from kafka.errors import BrokerResponseError, TopicAlreadyExistsError
 from kafka.partitioner import murmur2
+from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from models.errors import DgawatchError
 from stream.kafka.clients import connect_kafka, explained_kafka_errors
@@ -105,16 +106,15 @@ def _offsets_at(
     return {tp: found.offset for tp, found in admin.list_partition_offsets(wanted).items()}
 
 
+@retry(  # A new broker sets up its coordinator when first asked.
+    retry=retry_if_exception(lambda e: isinstance(e, BrokerResponseError) and e.retriable),
+    stop=stop_after_delay(4),
+    wait=wait_fixed(0.2),
+    reraise=True,
+)
 def committed_offsets(admin: KafkaAdminClient) -> dict[str, dict[TopicPartition, int]]:
     """Return the next offset that each group will read, where it has committed one."""
-    for tries_left in reversed(range(20)):
-        try:
-            groups = admin.list_group_offsets(list(SUBSCRIPTIONS))
-            break
-        except BrokerResponseError as error:  # A new broker sets up its coordinator when asked.
-            if not (error.retriable and tries_left):
-                raise
-            time.sleep(0.2)
+    groups = admin.list_group_offsets(list(SUBSCRIPTIONS))
     return {
         group: {tp: found.offset for tp, found in groups.get(group, {}).items()}
         for group in SUBSCRIPTIONS

@@ -114,8 +114,7 @@ def recent_runs(connection: psycopg.Connection, count: int) -> list[dict[str, An
 
 def run_schedule(settings: Settings) -> None:
     """Retrain when due, and keep Redis's model and status in step with PostgreSQL meanwhile."""
-    while True:
-        patiently(lambda: _serve(settings))
+    patiently(lambda: _serve(settings))
 
 
 def _serve(settings: Settings) -> None:

@@ -9,17 +9,16 @@ import ssl
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import count
 from typing import Any, NoReturn
 
 import faust
 import uvloop
 
 from stream.kafka.topics import READINGS, WORKERS, ensure_topics
-from stream.patience import OUTAGES, RETRY_SECONDS, log_retry, patiently
+from stream.patience import OUTAGES, patience, patiently
 from stream.settings import Settings
 from stream.stores.state_store import Overtaken
-from stream.worker.folded_fetch import FoldingApp, PassThrough, folds
+from stream.worker.folded_fetch import Fold, FoldingApp, PassThrough, folds
 from stream.worker.processor import Processor
 from stream.worker.rebuild import HistoryBehind
 from stream.worker.watchdog import Watchdog, abandon
@@ -61,12 +60,16 @@ def faust_options(settings: Settings) -> dict[str, Any]:
 def build_app(settings: Settings, processor: Processor, watchdog: Watchdog) -> FoldingApp:
     app = FoldingApp(WORKERS, **faust_options(settings))
 
+    @patience(*RETRIED)  # The event loop is free between tries. The watchdog sets the limit.
+    async def process(fold: Fold, finished: int) -> None:
+        processor.process(fold.partition, fold.records, finished)
+
     @app.agent(app.topic(READINGS, schema=PassThrough()))
     async def assess(stream: faust.StreamT) -> None:
         try:
             async for fold in folds(stream):
                 finished = app.consumer.finished_offsets().get(fold.partition, 0)
-                await _persist(partial(processor.process, fold.partition, fold.records, finished))
+                await process(fold, finished)
         except Exception as error:  # Faust would restart the agent and skip the fold.
             abandon("The agent failed", error)
 
@@ -83,17 +86,6 @@ def build_app(settings: Settings, processor: Processor, watchdog: Watchdog) -> F
             await asyncio.sleep(1)
 
     return app
-
-
-async def _persist(action: Callable[[], object]) -> None:
-    """Retry in place, leaving the event loop free between tries. The watchdog sets the limit."""
-    for attempt in count():
-        try:
-            action()
-            return
-        except RETRIED as error:
-            log_retry(attempt, error)
-        await asyncio.sleep(RETRY_SECONDS)
 
 
 def run_worker(settings: Settings, make_processor: Callable[..., Processor]) -> NoReturn:
