@@ -1,8 +1,11 @@
 """Turn messages from the readings topic into columns, setting aside what cannot be accepted."""
 
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
 from typing import Any, Protocol
@@ -13,6 +16,7 @@ from numpy.typing import NDArray
 
 from models.channels import MAX_PPM
 from models.gases import GASES
+from models.names import bare_name
 from models.readings import (
     EARLIEST_US,
     NAME_RULE,
@@ -23,7 +27,6 @@ from models.readings import (
     to_datetime,
     to_time_us,
 )
-from stream.kafka.lenient_json import array_items, known_fields
 from stream.messages import (
     MAX_MESSAGE_BYTES,
     MAX_REMARK_LENGTH,
@@ -38,8 +41,15 @@ CLOCK_TOLERANCE_US = 600 * SECOND_US
 MAX_KEPT_BYTES = 2**20
 SHORTEST_READING_BYTES = len('{"transformer":"a","time":"2026-03-01T08:00:00Z"}')
 SOURCE_CODES = {source.name: source.value for source in Source}
+NOT_A_READING = (
+    "Not a valid reading: {}. Send JSON with lower-case names, a time with a zone, and gases "
+    f"from 0 to {MAX_PPM:.0f} ppm, or null for a gas that was not measured."
+)
+GAS_WORDS = "hydrogen|methane|ethane|ethylene|acetylene|carbon(mon|di)oxide|oxygen|nitrogen"
+LIKE_A_GAS = re.compile(rf"(ppm)?({'|'.join(GASES)}|{GAS_WORDS})(ppmv?)?")
 
 _decode_message = msgspec.json.Decoder(Reading | list[Reading]).decode
+_as_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Record(Protocol):
@@ -144,40 +154,44 @@ def _decode_carefully(record: Record) -> list[Reading | tuple[str, bytes]]:
         sizes = f"The message has {len(value)} bytes; the limit is {MAX_MESSAGE_BYTES}."
         return [(f"{sizes} Split it.", value)]
     try:
-        decoded = _decode_message(value)
-    except UNDECODABLE:
-        return _decode_items(array_items(value), record.timestamp)
-    return [
-        (reason, msgspec.json.encode(reading))
-        if (reason := refusal(reading, record.timestamp))
-        else reading
-        for reading in (decoded if isinstance(decoded, list) else [decoded])
-    ]
-
-
-def _decode_items(items: list[bytes], received_ms: int) -> list[Reading | tuple[str, bytes]]:
-    # With a reject for each item, an array of bare numbers would grow 150-fold.
-    scraps = [item for item in items if len(item) < SHORTEST_READING_BYTES]
+        # Unlike msgspec, this gets past NaN and broken text, so a flaw costs only its own reading.
+        items = json.loads(value.decode(errors="surrogateescape"), strict=False)
+    except (ValueError, RecursionError) as error:
+        return [(NOT_A_READING.format(error), value)]
+    if not isinstance(items, list):
+        return [_decode_one(items, value, record.timestamp)]
+    results, scraps = [], []
+    for item in items:
+        if len(payload := _as_json(item).encode()) < SHORTEST_READING_BYTES:
+            scraps.append((item, payload))
+        else:
+            results.append(_decode_one(item, payload, record.timestamp))
     if len(scraps) < 2:
-        return [_decode_one(item, received_ms) for item in items]
+        return results + [_decode_one(*scrap, record.timestamp) for scrap in scraps]
+    # With a reject for each item, an array of bare numbers would grow 150-fold.
     reason = (
         f"{len(scraps)} items of an array are too short to be readings. Send objects that each "
         "have a transformer and a time."
     )
-    rest = [item for item in items if len(item) >= SHORTEST_READING_BYTES]
-    return [*_decode_items(rest, received_ms), (reason, b"[" + b",".join(scraps) + b"]")]
+    return [*results, (reason, _as_json([item for item, _ in scraps]).encode())]
 
 
-def _decode_one(payload: bytes, received_ms: int) -> Reading | tuple[str, bytes]:
+def _decode_one(item: Any, payload: bytes, received_ms: int) -> Reading | tuple[str, bytes]:
+    if isinstance(item, dict):
+        item = {name: value for name, value in item.items() if _is_meant(name[:40])}
     try:
-        reading = msgspec.convert(known_fields(payload), Reading)
-    except UNDECODABLE as error:
-        return (
-            f"Not a valid reading: {error}. Send JSON with lower-case names, a time with a zone, "
-            f"and gases from 0 to {MAX_PPM:.0f} ppm, or null for a gas that was not measured.",
-            payload,
-        )
+        reading = msgspec.convert(item, Reading)
+        msgspec.json.encode(reading)  # Refuses broken text.
+    except ValueError as error:
+        return NOT_A_READING.format(error), payload
     return (reason, payload) if (reason := refusal(reading, received_ms)) else reading
+
+
+@lru_cache(maxsize=1024)
+def _is_meant(field: str) -> bool:
+    """Extra fields are ignored, but a misspelt gas must be refused, and not pass as unmeasured."""
+    is_ours = field.strip().lower() in Reading.__struct_fields__
+    return is_ours or bool(LIKE_A_GAS.fullmatch(bare_name(field)))
 
 
 def refusal(reading: Reading, received_ms: int) -> str | None:
