@@ -21,7 +21,6 @@ from stream.messages import (
     UnitKey,
     stable_id,
 )
-from stream.stores.database import POSTGRES_EPOCH_US
 
 NUMBERS = {
     "gases": GASES,
@@ -48,6 +47,7 @@ COPY_ROW = np.dtype(
     [("fields", ">i2")]
     + [f for c, t in STAGED.items() for f in ((f"{c} length", ">i4"), (c, WIRE_TYPES[t]))]
 )
+POSTGRES_EPOCH_US = 946_684_800_000_000  # Its binary times count from 2000.
 COPY_HEADER, COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 
 

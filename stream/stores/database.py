@@ -1,6 +1,7 @@
 """Connect to PostgreSQL and bring its schema up to date."""
 
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -8,8 +9,10 @@ from psycopg.conninfo import conninfo_to_dict
 from models.errors import DgawatchError
 from stream.settings import Settings
 
+if TYPE_CHECKING:
+    import polars
+
 MIGRATION_LOCK = 0xD6A0001
-POSTGRES_EPOCH_US = 946_684_800_000_000  # Its binary times count from 2000.
 
 
 class DatabaseUnavailable(DgawatchError):
@@ -36,6 +39,19 @@ def connect(settings: Settings) -> psycopg.Connection:
         ) from None
     connection.execute("SET TIME ZONE 'UTC'")
     return connection
+
+
+def read_columns(settings: Settings, query: str) -> "polars.DataFrame":
+    """Return a large result. Making Python objects of its rows would take ten times as long."""
+    import polars
+    from adbc_driver_postgresql import dbapi
+
+    try:
+        with dbapi.connect(settings.postgres_url) as connection, connection.cursor() as cursor:
+            cursor.execute("SET jit = off")
+            return polars.DataFrame(cursor.execute(query).fetch_arrow())
+    except (dbapi.Error, polars.exceptions.PolarsError) as error:
+        raise DatabaseUnavailable(f"PostgreSQL failed ({str(error).splitlines()[0]}).") from None
 
 
 def migrate(connection: psycopg.Connection) -> None:
