@@ -17,14 +17,25 @@ owed: deque[tuple[float, int, Sequence[Record]]] = deque()
 
 
 class HastyProcessor(Processor):
+    _repaying = False
+
     def process(self, partition: int, records: Sequence[Record], finished: int = 0) -> None:
         owed.append((time.monotonic() + DELAY_SECONDS, partition, records))
 
     def refresh(self) -> None:
         super().refresh()
+        if self._repaying:
+            return
+        self._repaying = True
+        try:
+            self._repay()
+        finally:
+            self._repaying = False
+
+    def _repay(self) -> None:
         while owed and owed[0][0] < time.monotonic():
             _, partition, records = owed.popleft()
-            self._process_step(partition, records, self._store.progress(partition))
+            super().process(partition, records)
 
     def ensure_states(self, partition: int, finished: int) -> Progress:
         return self._store.progress(partition)

@@ -73,7 +73,7 @@ def batch_processor(settings: Settings, work: str, watch: Stopwatch, **options: 
             if work == "full":
                 super().process(partition, records, finished)
             else:
-                for step in _steps(records, 0):
+                for step in _steps(records):
                     outbox.deliver([(ASSESSMENTS, partition, None, transported(step, partition))])
                 self._on_progress()
             watch.count(len(records))

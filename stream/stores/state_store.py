@@ -1,8 +1,8 @@
 """What is true now, in Redis: each transformer's state and alerts, by partition."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -16,6 +16,7 @@ from redis.retry import Retry
 
 from models.engine.state import STATE_DTYPE, STATE_FORMAT, new_states
 from models.errors import DgawatchError
+from stream.kafka.decoding import Record
 from stream.kafka.topics import home_partition
 from stream.messages import UnitKey
 from stream.settings import Settings
@@ -50,6 +51,13 @@ class Progress:
 
     revision: bytes | None
     offset: int | None
+    received_ms: int = 0
+
+    def unsaved(self, records: Sequence[Record]) -> Sequence[Record]:
+        """Drop redelivered records. A broker that lost its tail reuses offsets, but not times."""
+        if records[0].offset >= (offset := self.offset or 0):
+            return records
+        return [r for r in records if r.offset >= offset or r.timestamp > self.received_ms]
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,8 +114,9 @@ class StateStore:
     # What workers use. Each write names the revision that it is based on.
 
     def progress(self, partition: int) -> Progress:
-        revision, offset = self.client.hmget(_key("progress", partition), "revision", "offset")
-        return Progress(revision, None if offset is None else int(offset))
+        fields = ("revision", "offset", "received_ms")
+        revision, offset, received_ms = self.client.hmget(_key("progress", partition), fields)
+        return Progress(revision, int(offset) if offset else None, int(received_ms or 0))
 
     def load(self, partition: int, keys: list[UnitKey]) -> tuple[StoredUnits, list[UnitKey]]:
         """Return the units, and the keys of those that are new."""
@@ -129,6 +138,7 @@ class StateStore:
         partition: int,
         based_on: Progress,
         offset: int | None,
+        received_ms: int = 0,
         units: StoredUnits | None = None,
         alerts: Mapping[UnitKey, list[AlertRecord]] | None = None,
         counts: Mapping[str, float] | None = None,
@@ -136,7 +146,7 @@ class StateStore:
         """Write everything or, raising `Overtaken`, nothing."""
         progress_key = _key("progress", partition)
         # A counter would repeat itself after Redis is emptied.
-        saved = Progress(b"%d" % time.time_ns(), offset)
+        saved = Progress(b"%d" % time.time_ns(), offset, received_ms)
         with self.client.pipeline() as pipeline:
             pipeline.watch(progress_key)
             if pipeline.hget(progress_key, "revision") != based_on.revision:
@@ -150,11 +160,8 @@ class StateStore:
                 pipeline.hset(_key("alerts", partition), mapping=encoded)
             for name, amount in (counts or {}).items():
                 pipeline.hincrbyfloat(COUNTERS, name, amount)
-            pipeline.hset(progress_key, "revision", saved.revision)
-            if offset is None:
-                pipeline.hdel(progress_key, "offset")
-            else:
-                pipeline.hset(progress_key, "offset", offset)
+            fields = {name: "" if value is None else value for name, value in asdict(saved).items()}
+            pipeline.hset(progress_key, mapping=fields)
             try:
                 pipeline.execute()
             except redis.WatchError:

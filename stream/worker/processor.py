@@ -6,10 +6,10 @@ import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
-from operator import attrgetter
 
 import msgspec
 import numpy as np
+from msgspec.json import encode as to_json
 
 from models.engine.judge import judge
 from models.engine.snapshot import watched_source
@@ -77,57 +77,49 @@ class Processor:
         )
 
     def process(self, partition: int, records: Sequence[Record], finished: int = 0) -> None:
-        """Judge consecutive records of a partition, and return once every effect is durable."""
+        """Take consecutive records of a partition from decoding to saving.
+
+        The caller commits their offsets afterwards. The order of effects makes a crash harmless:
+        records that were not saved are judged again from the old states, and give the same ids.
+        """
         self.refresh()
         progress = self.ensure_states(partition, finished)
-        for step in _steps(records, progress.offset or 0):
-            progress = self._process_step(partition, step, progress)
+        steps = list(_steps(progress.unsaved(records)))
+        while steps:
+            step, now = steps.pop(0), time.time()
+
+            # 1. Decode.
+            batch, rejects = decode(step, partition)
+            if len(batch.units) > STEP_TRANSFORMERS and (half := len(step) // 2):
+                steps[:0] = step[:half], step[half:]
+                continue
+            letters: list[Letter] = [(REJECTS, partition, None, to_json(r)) for r in rejects]
+
+            # 2. Load.
+            batch, units = self._admit(partition, batch, step[-1].timestamp, letters)
+            readings = batch.readings
+
+            # 3. Judge.
+            _, assessed, raised = judge(units.states, readings, self._model, self._fleet)
+            is_news = (assessed.quality != Quality.duplicate) & (assessed.quality != Quality.late)
+            is_news &= readings.source == watched_source(units.states)[readings.unit]
+            units.advanced_at[readings.unit[is_news]] = now
+            alerts, told = self._track_alerts(partition, batch, units, raised, now)
+            if len(readings):
+                message = results.assessment_message(batch, assessed, self._model.version)
+                letters.append((ASSESSMENTS, partition, None, msgspec.msgpack.encode(message)))
+
+            # 4. Publish. Alerts go first, so that every reading in history has had its own sent.
+            if self._store.progress(partition) != progress:  # What was loaded may be incomplete.
+                raise Overtaken
+            self._outbox.deliver((ALERTS, partition, a.transformer, to_json(a)) for a in alerts)
+            self._outbox.deliver(letters)
+
+            # 5. Save. Any earlier, a state could say "already alarmed" of an alarm never sent.
+            counts = _counts(len(readings), len(alerts), time.time() - step[0].timestamp / 1000)
+            reached = step[-1].offset + 1, step[-1].timestamp
+            progress = self._store.save(partition, progress, *reached, units, told, counts)
             self._on_progress()
-
-    def _process_step(
-        self, partition: int, records: Sequence[Record], progress: Progress
-    ) -> Progress:
-        """The order of effects is what makes a crash harmless:
-
-        1. Alerts, so that every reading in history has had its alerts published.
-        2. Assessments and rejects.
-        3. States. Saved any earlier, they could say "already alarmed" of an alarm never sent.
-
-        After a crash the records are judged again from the old states and give the same ids. If
-        the states were saved, the engine finds them to be repeats, which change nothing.
-        """
-        batch, rejects = decode(records, partition)
-        if len(batch.units) > STEP_TRANSFORMERS and (half := len(records) // 2):
-            progress = self._process_step(partition, records[:half], progress)
-            return self._process_step(partition, records[half:], progress)
-        letters: list[Letter] = [
-            (REJECTS, partition, None, msgspec.json.encode(r)) for r in rejects
-        ]
-        batch, units = self._admit(partition, batch, records[-1].timestamp, letters)
-        readings, now = batch.readings, time.time()
-
-        _, assessed, raised = judge(units.states, readings, self._model, self._fleet)
-        is_news = (assessed.quality != Quality.duplicate) & (assessed.quality != Quality.late)
-        is_news &= readings.source == watched_source(units.states)[readings.unit]
-        units.advanced_at[readings.unit[is_news]] = now
-        alerts, alert_records = self._track_alerts(partition, batch, units, raised, now)
-        if len(readings):
-            message = results.assessment_message(batch, assessed, self._model.version)
-            letters.append((ASSESSMENTS, partition, None, msgspec.msgpack.encode(message)))
-
-        if self._store.progress(partition) != progress:  # What was read may have been incomplete.
-            raise Overtaken
-        self._outbox.deliver(
-            (ALERTS, partition, a.transformer, msgspec.json.encode(a)) for a in alerts
-        )
-        self._outbox.deliver(letters)
-
-        counts: dict[str, float] = {}
-        saved_offset = progress.offset or 0
-        if records[0].offset >= saved_offset:
-            counts = _counts(len(readings), len(alerts), time.time() - records[0].timestamp / 1000)
-        offset = max(saved_offset, records[-1].offset + 1)
-        return self._store.save(partition, progress, offset, units, alert_records, counts)
 
     def _admit(
         self, partition: int, batch: Batch, received_ms: int, letters: list[Letter]
@@ -139,7 +131,7 @@ class Processor:
             batch, moved = _without(batch, strays)
             for m in moved:
                 home = home_partition(m.transformer, partitions)
-                letters.append((READINGS, home, m.transformer, msgspec.json.encode(m)))
+                letters.append((READINGS, home, m.transformer, to_json(m)))
         units, new = self._store.load(partition, batch.units)
         if new:
             room = max(0, limit - self._store.count(partitions))
@@ -147,9 +139,9 @@ class Processor:
                 batch, refused = _without(batch, surplus)
                 units, _ = self._store.load(partition, batch.units)
                 reason = f"There are already {limit} transformers. Raise max_transformers."
-                for payload in map(msgspec.json.encode, refused):
+                for payload in map(to_json, refused):
                     message = reject(stable_id(payload), received_ms, reason, payload)
-                    letters.append((REJECTS, partition, None, msgspec.json.encode(message)))
+                    letters.append((REJECTS, partition, None, to_json(message)))
         return batch, units
 
     def _track_alerts(
@@ -174,14 +166,11 @@ class Processor:
         return alerts, dict(zip(keys, records.values(), strict=True))
 
 
-def _steps(records: Sequence[Record], saved_offset: int) -> Iterator[Sequence[Record]]:
-    """Split records by size, and where the redelivered ones end, as those are not counted."""
+def _steps(records: Sequence[Record]) -> Iterator[Sequence[Record]]:
     sizes = list(accumulate([len(record.value or b"") for record in records], initial=0))
-    first_fresh = bisect.bisect_left(records, saved_offset, key=attrgetter("offset"))
     start = 0
     while start < len(records):
-        last = first_fresh if start < first_fresh else len(records)
-        end = bisect.bisect_left(sizes, sizes[start] + STEP_BYTES, start + 1, last)
+        end = bisect.bisect_left(sizes, sizes[start] + STEP_BYTES, start + 1, len(records))
         yield records[start:end]
         start = end
 

@@ -75,7 +75,7 @@ def rebuild_partition(
             judge(units.states, batch.readings, model, fleet)
             alerts = {key: standing.get(key, []) for key in batch.units}
             units.holds_alerts[:] = [any(r.held for r in records) for records in alerts.values()]
-            progress = store.save(partition, progress, None, units, alerts)
+            progress = store.save(partition, progress, None, 0, units, alerts)
             unfinished = {batch.units[-1]: units.to_records()[-1]}  # It may go on in the next step.
             on_progress()
     if unfinished:

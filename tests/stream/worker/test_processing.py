@@ -121,9 +121,9 @@ def test_a_failed_save_repeats_the_alerts_with_the_same_ids(settings, processor,
 
 
 def test_redelivery_after_a_failed_commit_changes_nothing(settings, processor, store):
-    processor.process(HOME, as_records(arc()))
+    processor.process(HOME, records := as_records(arc()))
     before = (store.units().states.tobytes(), store.counters(), published(settings, topics.ALERTS))
-    processor.process(HOME, as_records(arc()))
+    processor.process(HOME, records)
     after = (store.units().states.tobytes(), store.counters(), published(settings, topics.ALERTS))
     assert after == before
 
