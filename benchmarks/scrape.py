@@ -8,7 +8,7 @@ import psutil
 import requests
 
 from benchmarks.harness import is_drained, parser, report, throwaway_stack, wait_until
-from dgawatch.stack.servers import http_answers, serve_address
+from dgawatch.stack.servers import http_answers
 from simulator.fleet import simulate_fleet
 from stream.kafka.publisher import Publisher
 from stream.messages import LIVE
@@ -31,7 +31,7 @@ def main() -> None:
         publisher = Publisher(stack.settings)
         publisher.publish(fleet.readings, LIVE)
         publisher.flush()
-        address = serve_address(stack.settings)
+        address = stack.settings.serve_address
         wait_until(lambda: patiently(lambda: is_drained(stack.settings)))
         wait_until(lambda: http_answers(address, "/metrics"))
 

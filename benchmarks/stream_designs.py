@@ -21,6 +21,7 @@ from dgawatch.settings import load_settings
 from models.engine.judge import judge
 from models.learning.model import default_model
 from models.units import Fleet
+from stream.kafka.clients import confluent_config
 from stream.kafka.decoding import Record, decode
 from stream.kafka.outbox import Outbox
 from stream.kafka.topics import ASSESSMENTS, READINGS, WORKERS
@@ -144,9 +145,10 @@ def run_faust(settings: Settings, work: str, watch: Stopwatch) -> None:
 
 def quix_application(settings: Settings, **options: Any) -> Any:
     from quixstreams import Application
+    from quixstreams.kafka import ConnectionConfig
 
     return Application(
-        settings.kafka_servers,
+        ConnectionConfig.from_librdkafka_dict(confluent_config(settings), ignore_extras=True),
         consumer_group=WORKERS,
         auto_offset_reset="earliest",
         auto_create_topics=False,

@@ -21,6 +21,7 @@ DEFAULT_FILE = Path("dgawatch.toml")
 CONNECTION_FILE = "connection.json"
 """In the data folder: where `up` tells the other commands how to reach its servers."""
 SERVER_ADDRESSES = ("kafka_servers", "redis_url", "postgres_url", "prometheus_url")
+KAFKA_LOGIN = ("kafka_security", "kafka_username", "kafka_password")
 
 
 def load_settings() -> Settings:
@@ -31,6 +32,8 @@ def load_settings() -> Settings:
         connection = json.loads((data_dir(settings) / CONNECTION_FILE).read_text())["settings"]
     except OSError:  # No `up` of this user's has run here.
         return settings
+    if values.get("kafka_servers", connection["kafka_servers"]) != connection["kafka_servers"]:
+        connection = {name: value for name, value in connection.items() if name not in KAFKA_LOGIN}
     return _convert(connection | values)
 
 
@@ -48,7 +51,10 @@ def configured_values() -> dict[str, Any]:
             values[name] = str(path.parent / Path(value).expanduser())
     for name in Settings.__struct_fields__:
         if value := os.environ.get(PREFIX + name.upper()):
-            values[name] = value
+            try:
+                values[name] = json.loads(value) if name == "routes" else value
+            except ValueError as error:
+                raise _bad_settings(ValueError(f"{PREFIX}ROUTES is not JSON ({error})")) from None
     known = {FILE_VARIABLE, *(PREFIX + name.upper() for name in Settings.__struct_fields__)}
     for variable in os.environ.keys() - known:
         if variable.startswith(PREFIX):
@@ -67,6 +73,8 @@ def child_environment(settings: Settings) -> dict[str, str]:
     inherited = {name: text for name, text in os.environ.items() if not name.startswith(PREFIX)}
     changed = msgspec.structs.asdict(settings).items() - msgspec.structs.asdict(Settings()).items()
     given = {PREFIX + name.upper(): str(value) for name, value in changed}
+    if settings.routes:
+        given[PREFIX + "ROUTES"] = msgspec.json.encode(settings.routes).decode()
     return inherited | given | {FILE_VARIABLE: os.devnull}
 
 

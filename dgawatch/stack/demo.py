@@ -14,7 +14,6 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 from dgawatch.output import Format, print_jsonl, say
 from dgawatch.stack.deployment import deployed, repeating, stay, until_stopped, wait_until
 from dgawatch.stack.local_stack import LocalStack, on_free_ports
-from dgawatch.stack.servers import serve_address
 from models.gases import FAULT_MEANINGS
 from models.readings import DAY_US, Readings, to_datetime, to_time_us
 from simulator.fleet import simulate_fleet
@@ -46,7 +45,7 @@ def run_demo(seconds: int | None, output: Format) -> None:
         deployed(LocalStack(Path(folder), on_free_ports(Settings())), workers=1) as stack,
     ):
         settings = stack.settings
-        page = f"http://{serve_address(settings)}/"
+        page = settings.pages_url
         say(f"The fleet page is at {page} and Ctrl-C stops the demo.")
         with _printing_alerts(settings, output):
             _play(settings, seconds or DEFAULT_SECONDS)

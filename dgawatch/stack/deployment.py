@@ -10,11 +10,17 @@ from typing import NoReturn
 
 from dgawatch.files.fleet_file import load_fleet
 from dgawatch.output import say
-from dgawatch.settings import CONNECTION_FILE, SERVER_ADDRESSES, configured_values, data_dir
+from dgawatch.settings import (
+    CONNECTION_FILE,
+    KAFKA_LOGIN,
+    SERVER_ADDRESSES,
+    configured_values,
+    data_dir,
+)
 from dgawatch.stack.data_folder import require_whole, sole_use
 from dgawatch.stack.local_stack import SERVERS, LocalStack
 from dgawatch.stack.ports import answers, require_free
-from dgawatch.stack.servers import serve_address, write_private
+from dgawatch.stack.servers import write_private
 from models.errors import DgawatchError
 from stream.kafka.topics import ensure_topics
 from stream.paging.addresses import read_addresses
@@ -44,17 +50,23 @@ def run_up(settings: Settings, workers: int) -> None:
             "that (kafka_port and the like move the servers), or run `dgawatch worker` and the "
             "other services against your own servers."
         )
-    if settings.kafka_security != "PLAINTEXT" or settings.replicas != 1:
-        raise DgawatchError("`up` runs one broker on loopback. Remove kafka_security and replicas.")
+    own_login = {*KAFKA_LOGIN, "kafka_sasl_mechanism"} & configured_values().keys()
+    if own_login or settings.replicas != 1:
+        raise DgawatchError(
+            "`up` runs one broker on loopback, and makes its password. Remove replicas, "
+            "kafka_security, kafka_sasl_mechanism, kafka_username and kafka_password."
+        )
     folder = data_dir(settings)
     with until_stopped(), sole_use(folder):
         require_whole(folder)
         with deployed(LocalStack(folder, settings), workers) as stack:
-            say(f"Readings go to Kafka at {stack.settings.kafka_servers}. Data and logs: {folder}")
+            kafka = stack.settings.kafka_servers
+            say(f"Readings go to Kafka at {kafka}, with the login in {CONNECTION_FILE}.")
+            say(f"Data and logs: {folder}")
             say(_fleet_summary(settings))
             if not read_addresses(settings):
                 say(NOBODY_IS_TOLD)
-            say(f"dgawatch is up at http://{serve_address(settings)}/ and Ctrl-C stops it.")
+            say(f"dgawatch is up at {settings.pages_url} and Ctrl-C stops it.")
             stay()
 
 
@@ -98,7 +110,7 @@ def deployed(stack: LocalStack, workers: int) -> Iterator[LocalStack]:
     services = _services(settings)
     require_free("serve_port", settings.serve_port, settings.serve_host)
     stack.prepare(*SERVERS)
-    addresses = {name: getattr(settings, name) for name in SERVER_ADDRESSES}
+    addresses = {name: getattr(settings, name) for name in SERVER_ADDRESSES + KAFKA_LOGIN}
     write_private(stack.folder / CONNECTION_FILE, json.dumps({"format": 1, "settings": addresses}))
     with ExitStack() as cleanup:
         cleanup.enter_context(stack)

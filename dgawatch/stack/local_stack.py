@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -55,6 +55,14 @@ class LocalStack:
             f"@{LOOPBACK}:{settings.postgres_port}/dgawatch",
             prometheus_url=f"http://{LOOPBACK}:{settings.prometheus_port}",
         )
+        if settings.kafka_security == "PLAINTEXT":
+            self.settings = replace(
+                self.settings,
+                kafka_security="SASL_PLAINTEXT",
+                kafka_sasl_mechanism="PLAIN",
+                kafka_username="dgawatch",
+                kafka_password=password["kafka"],
+            )
         self._broker_properties = broker_properties or {}
         self._children: dict[str, Child] = {}
         self._restart_at: dict[str, float] = {}
@@ -71,10 +79,10 @@ class LocalStack:
 
     def _passwords(self) -> dict[str, str]:
         path = self.folder / "passwords.json"
-        if not path.exists():
-            new = {"format": 1, "redis": secrets.token_hex(24), "postgres": secrets.token_hex(24)}
-            servers.write_private(path, json.dumps(new))
-        return json.loads(path.read_text())
+        kept: dict[str, Any] = json.loads(path.read_text()) if path.exists() else {"format": 1}
+        if new := {name: secrets.token_hex(24) for name in STORES if name not in kept}:
+            servers.write_private(path, json.dumps(kept | new))
+        return kept | new
 
     def prepare(self, *names: str) -> None:
         """Check that these servers' ports are free, and download their programs if need be."""

@@ -26,10 +26,15 @@ from dgawatch.stack.programs import java, kafka_jars, server_program
 from grafana.rules import write_prometheus_config
 from stream.settings import Settings
 
+PLAIN_LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
 BROKER_PROPERTIES = {
     "node.id": "1",
     "process.roles": "broker,controller",
     "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": "BROKER",
+    "sasl.enabled.mechanisms": "PLAIN",
+    "sasl.mechanism.inter.broker.protocol": "PLAIN",
+    "sasl.mechanism.controller.protocol": "PLAIN",
     "auto.create.topics.enable": "false",
     "offsets.topic.replication.factor": "1",
     "offsets.topic.num.partitions": "1",
@@ -60,9 +65,16 @@ JVM_OPTIONS = [
 def kafka_server(folder: Path, settings: Settings, extra_properties: Mapping[str, str]) -> Child:
     """`extra_properties` may name `{broker}` and `{controller}`, the two listening addresses."""
     addresses = {"broker": settings.kafka_servers, "controller": f"{LOOPBACK}:{free_port()}"}
+    user, password = settings.kafka_username, settings.kafka_password
+    login = f'{PLAIN_LOGIN} username="{user}" password="{password}" user_{user}="{password}";'
     properties = {
         **BROKER_PROPERTIES,
-        "listeners": "PLAINTEXT://{broker},CONTROLLER://{controller}",
+        "listeners": "BROKER://{broker},CONTROLLER://{controller}",
+        "listener.security.protocol.map": (
+            f"BROKER:{settings.kafka_security},CONTROLLER:SASL_PLAINTEXT"
+        ),
+        "listener.name.broker.plain.sasl.jaas.config": login,
+        "listener.name.controller.plain.sasl.jaas.config": login,
         "controller.quorum.voters": "1@{controller}",
         "log.dirs": ".",
         **extra_properties,
@@ -168,7 +180,7 @@ def _postgres_access(data: Path) -> tuple[str, dict[str, Any]]:
 
 
 def prometheus_server(folder: Path, settings: Settings) -> Child:
-    config = write_prometheus_config(folder, serve_address(settings), every_seconds=5)
+    config = write_prometheus_config(folder, settings.serve_address, every_seconds=5)
     command: Command = [
         server_program("prometheus"),
         f"--config.file={config}",
@@ -185,11 +197,6 @@ def prometheus_server(folder: Path, settings: Settings) -> Child:
         command,
         lambda: http_answers(f"{LOOPBACK}:{settings.prometheus_port}", "/-/ready"),
     )
-
-
-def serve_address(settings: Settings) -> str:
-    host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(settings.serve_host, settings.serve_host)
-    return f"[{host}]:{settings.serve_port}" if ":" in host else f"{host}:{settings.serve_port}"
 
 
 def http_answers(address: str, path: str) -> bool:

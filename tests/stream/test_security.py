@@ -18,7 +18,6 @@ from stream.stores.database import connect, migrate
 from stream.stores.state_store import connect_redis
 
 SECRET = "kafka-secret-4711"
-PLAIN_LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
 
 
 @pytest.fixture(scope="module")
@@ -35,14 +34,6 @@ def certificate(tmp_path_factory):
 @pytest.fixture(scope="module")
 def secured(tmp_path_factory, certificate):
     broker = {
-        "listeners": "SASL_SSL://{broker},CONTROLLER://{controller}",
-        "inter.broker.listener.name": "SASL_SSL",
-        "listener.security.protocol.map": "SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
-        "sasl.enabled.mechanisms": "PLAIN",
-        "sasl.mechanism.inter.broker.protocol": "PLAIN",
-        "listener.name.sasl_ssl.plain.sasl.jaas.config": (
-            f'{PLAIN_LOGIN} username="site" password="{SECRET}" user_site="{SECRET}";'
-        ),
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": str(certificate),
         "ssl.truststore.type": "PEM",

@@ -21,6 +21,8 @@ from dgawatch.stack.child import Child
 from dgawatch.stack.data_folder import UNPACKING, back_up, restore, sole_use
 from dgawatch.stack.local_stack import SERVERS, LocalStack, on_free_ports
 from models.errors import DgawatchError
+from stream.kafka.clients import KafkaUnavailable
+from stream.kafka.publisher import Publisher
 from stream.settings import Settings
 
 
@@ -51,12 +53,25 @@ def test_the_stores_demand_passwords_that_other_users_cannot_find(stack):
     secrets = [
         url.split(":")[2].split("@")[0] for url in (settings.redis_url, settings.postgres_url)
     ]
+    secrets.append(settings.kafka_password)
+    for login in ({"kafka_security": "PLAINTEXT"}, {"kafka_password": "wrong"}):
+        with pytest.raises(KafkaUnavailable):
+            Publisher(replace(settings, **login))
+    Publisher(settings).close()
     files = [*stack.folder.glob("*.*"), *stack.folder.glob("logs/*")]
     holders = [path for path in files if any(secret in path.read_text() for secret in secrets)]
     assert {(p.name, p.stat().st_mode & 0o777) for p in holders} == {
         ("passwords.json", 0o600),
         ("redis.conf", 0o600),
+        ("kafka.properties", 0o600),
     }
+
+
+def test_an_older_data_folder_keeps_its_passwords_and_gains_kafkas(tmp_path):
+    (tmp_path / "passwords.json").write_text('{"format": 1, "redis": "r", "postgres": "p"}')
+    first, second = (LocalStack(tmp_path, Settings()).settings for _ in range(2))
+    assert ":r@" in first.redis_url and ":p@" in first.postgres_url
+    assert first.kafka_password == second.kafka_password != ""
 
 
 def test_a_server_that_dies_is_restarted_with_its_data(stack, wait_for):
