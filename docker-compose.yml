@@ -146,6 +146,7 @@ services:
   prometheus:
     <<: *service
     image: prom/prometheus:v3.13.2
+    group_add: ["10001"] # The Dockerfile's group, which may read the token for /metrics.
     command:
       - --config.file=/provisioning/prometheus/prometheus.yml
       - --storage.tsdb.path=/prometheus

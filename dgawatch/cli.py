@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from dgawatch.commands import (
+    access,
     backtest,
     compare,
     deploy,
@@ -37,6 +38,7 @@ HELP_PANELS = {
     "Run": (deploy,),
     "Work on a file, with no servers": (backtest, diagnose, learning, compare),
     "Tell a running dgawatch": (publish, simulate, retraining),
+    "Access": (access,),
     "One service each, for Compose and clusters": (services, serve, notify, poll),
 }
 for panel, modules in HELP_PANELS.items():

@@ -2,8 +2,8 @@
 
 import json
 import os
-import secrets
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 import yaml
@@ -12,7 +12,8 @@ from grafana.contact_point import literal, mail_settings, routing
 from grafana.dashboards import all_dashboards
 from grafana.database_access import READER, admit_reader, record_limits
 from grafana.panels import POSTGRES, PROMETHEUS, Json
-from grafana.rules import FOLDER, SCRAPE_SECONDS, grafana_rule_group, write_prometheus_config
+from grafana.prometheus import kept_secret, write_prometheus_config
+from grafana.rules import FOLDER, SCRAPE_SECONDS, grafana_rule_group
 from models.units import Fleet
 from stream.paging.addresses import read_addresses
 from stream.settings import Settings
@@ -35,11 +36,7 @@ def provision(folder: Path, settings: Settings, fleet: Fleet, target: str) -> No
     addresses = read_addresses(settings)
     policies, mail = routing(addresses), mail_settings(addresses)
     root = folder / "grafana"
-    # Kept from run to run, because a Grafana that is already up would not learn a new one.
-    password_file = root / "reader-password"
-    if not (password_file.exists() and password_file.read_text()):
-        _write(password_file, secrets.token_hex(24), 0o600)
-    password = password_file.read_text().strip()
+    password = kept_secret(root / "reader-password", 0o600)
     with connect(settings) as connection:
         migrate(connection)
         admit_reader(connection, password)
@@ -60,7 +57,8 @@ def provision(folder: Path, settings: Settings, fleet: Fleet, target: str) -> No
         _write(root / name, yaml.safe_dump({"apiVersion": 1} | content, sort_keys=False), mode)
     home = {"default_home_dashboard_path": str(root / "json" / "dgawatch-fleet.json")}
     _write(root / "grafana.ini", _ini(KEEP_TO_ITSELF | {"dashboards": home, "smtp": mail}), SECRET)
-    write_prometheus_config(folder / "prometheus", target)
+    tls = {"server_name": urlsplit(settings.pages_url).hostname} if settings.tls_cert_file else None
+    write_prometheus_config(folder / "prometheus", target, tls=tls)
 
 
 def _data_sources(

@@ -1,10 +1,7 @@
 """Every alert rule, once, and its spelling for Prometheus and for Grafana."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
-
-import yaml
 
 from stream.messages import LIVE
 from stream.paging.conditions import EXPORTER_DOWN, FROM_ENGINE, RULE_GROUP
@@ -222,22 +219,3 @@ def grafana_rule(rule: Rule) -> dict[str, Any]:
 def grafana_rule_group() -> dict[str, Any]:
     rules = [grafana_rule(rule) for rule in RULES]
     return {"name": RULE_GROUP, "folder": FOLDER, "interval": "10s", "rules": rules}
-
-
-def _write_yaml(path: Path, content: dict[str, Any]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
-
-
-def write_prometheus_config(folder: Path, target: str, every_seconds: int = SCRAPE_SECONDS) -> Path:
-    """Write prometheus.yml, which scrapes `target` (host:port), and the rules.yml that it loads."""
-    group = {"name": RULE_GROUP, "rules": [prometheus_rule(rule) for rule in RULES]}
-    _write_yaml(folder / "rules.yml", {"groups": [group]})
-    periods = ("scrape_interval", "scrape_timeout", "evaluation_interval")
-    config = {
-        "global": dict.fromkeys(periods, f"{every_seconds}s"),
-        "rule_files": ["rules.yml"],
-        "scrape_configs": [{"job_name": JOB, "static_configs": [{"targets": [target]}]}],
-    }
-    _write_yaml(folder / "prometheus.yml", config)
-    return folder / "prometheus.yml"

@@ -15,7 +15,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from dgawatch.stack.ports import free_port
-from grafana.rules import write_prometheus_config
+from grafana.prometheus import write_prometheus_config
 from models.units import Fleet
 from stream.kafka.topics import home_partition
 from stream.messages import AlertMessage

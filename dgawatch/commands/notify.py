@@ -51,12 +51,15 @@ def provision(
     ] = "",
 ) -> None:
     """Write Grafana's and Prometheus's configuration, and create Grafana's read-only role."""
+    from dgawatch.access.directory import Directory
     from dgawatch.files.fleet_file import load_fleet
+    from grafana.prometheus import TOKEN_FILE
     from grafana.provisioning import provision as write_provisioning
 
     settings = load_settings()
     target = target or f"{settings.serve_host}:{settings.serve_port}"
     write_provisioning(folder.resolve(), settings, load_fleet(settings.fleet_file), target)
+    Directory(settings).admit_scraper((folder / "prometheus" / TOKEN_FILE).read_text())
     say(f"Wrote {folder / 'grafana'} and {folder / 'prometheus'}.")
     if not settings.notify_url:
         say("WARNING: notify_url is not set, so NOBODY WILL BE PAGED.")

@@ -14,13 +14,13 @@ app = typer.Typer()
 def serve(
     host: Annotated[
         str | None,
-        typer.Option(help="Address to listen on, instead of serve_host. Pages have no login."),
+        typer.Option(help="Address to listen on, instead of serve_host."),
     ] = None,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Port, instead of serve_port.")
     ] = None,
 ) -> None:
-    """Show the fleet's status on read-only web pages, and export it at /metrics."""
+    """Serve the pages, the JSON API and /metrics."""
     from dgawatch.console import server
     from dgawatch.files.fleet_file import load_fleet
 

@@ -1,122 +1,106 @@
-"""The read-only web server: status pages, /metrics, /health and /watchdog."""
+"""Put the console together, say what goes wrong in a request, and listen."""
 
-import ipaddress
 import socket
+import threading
+import time
 from contextlib import suppress
-from urllib.parse import urlsplit
 
 import flask
 import redis
-import waitress
+import uvicorn
+from a2wsgi import WSGIMiddleware
 from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import CSRFError
 from markupsafe import Markup
+from werkzeug.exceptions import HTTPException
+from werkzeug.middleware.proxy_fix import ProxyFix
 
-from dgawatch.console import live
-from dgawatch.console.watchdog import paging_problems
+from dgawatch.access.tls import check_tls
+from dgawatch.console import access_routes, fleet_routes, guard, sign_in
+from dgawatch.console.context import PLAIN_TEXT, Console, as_json, is_api
+from dgawatch.console.layout import page
 from dgawatch.output import say
-from dgawatch.pages.frame import ASSETS, served_page
 from models.errors import DgawatchError
 from models.units import Fleet
-from stream.messages import LIVE
-from stream.metrics.exporter import CONTENT_TYPE, Exporter
+from stream.patience import OUTAGES
 from stream.settings import Settings
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores.state_store import StatesUnavailable
 
-REFRESH_SECONDS = 60
-DETAIL_REFRESH_SECONDS = 300  # Longer, as a refresh undoes the zoom.
 RETRY_SECONDS = 10
-PLAIN_TEXT = {"Content-Type": "text/plain; charset=utf-8"}
+UPKEEP_SECONDS = 5
+LARGEST_REQUEST_BYTES = 2**20
 
 
 def create_app(settings: Settings, fleet: Fleet) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
-    store, exporter = StateStore(connect_redis(settings)), Exporter(settings, fleet)
-
-    @app.before_request
-    def refuse_foreign_names() -> ResponseReturnValue | None:
-        # Otherwise any web site could read a local server by pointing its own name at loopback.
-        asked = urlsplit(flask.request.host_url).hostname or ""
-        if _is_loopback(settings.serve_host) and not _is_loopback(asked):
-            return "Use localhost or 127.0.0.1, or set serve_host.\n", 400, PLAIN_TEXT
-        return None
-
-    @app.get("/")
-    def fleet_page() -> str:
-        asked = flask.request.args
-        name, namespace, status = (asked.get(key, "") for key in ("name", "namespace", "status"))
-        search = live.Search(name, namespace, status, asked.get("page", 1, int))
-        return served_page("Fleet", live.fleet_page(store, fleet, search), REFRESH_SECONDS)
-
-    @app.get("/transformer")
-    def transformer_page() -> ResponseReturnValue:
-        asked = flask.request.args
-        namespace, name = asked.get("namespace", LIVE), asked.get("name", "")
-        if body := live.transformer_page(store, settings, fleet, (namespace, name)):
-            return served_page(name, body, DETAIL_REFRESH_SECONDS)
-        cause = f"No transformer named {name} has reported in the namespace {namespace}."
-        return _problem("No such transformer", cause, 0), 404
-
-    @app.get("/metrics")
-    def metrics() -> ResponseReturnValue:
-        return exporter.scrape(), {"Content-Type": CONTENT_TYPE}
-
-    @app.get("/health")
-    def health() -> ResponseReturnValue:
-        store.client.ping()
-        return "ok\n", PLAIN_TEXT
-
-    @app.get("/watchdog")
-    def watchdog() -> ResponseReturnValue:
-        problems = paging_problems(settings, store)
-        return "\n".join(problems or ["ok"]) + "\n", 503 if problems else 200, PLAIN_TEXT
-
-    @app.get("/static/<name>")
-    def asset(name: str) -> flask.Response:
-        return flask.send_file(str(ASSETS.get(name) or flask.abort(404)))
-
-    @app.errorhandler(DgawatchError)
-    @app.errorhandler(redis.RedisError)
-    def unavailable(error: Exception) -> ResponseReturnValue:
-        cause = str(error)
-        if isinstance(error, redis.RedisError):
-            cause = "Redis is not answering. Start `dgawatch up`, or check redis_url."
-        if flask.request.endpoint in ("metrics", "health", "watchdog"):
-            return cause + "\n", 503, PLAIN_TEXT
-        return _problem("The fleet's status is not known", cause, RETRY_SECONDS), 503
-
-    @app.after_request
-    def add_headers(response: flask.Response) -> flask.Response:
-        response.headers["X-Content-Type-Options"] = "nosniff"
-        response.headers.setdefault("Cache-Control", "no-store")  # An old status must not show.
-        return response
-
+    app.config.update(MAX_CONTENT_LENGTH=LARGEST_REQUEST_BYTES, PROVIDE_AUTOMATIC_OPTIONS=False)
+    ours = app.extensions["dgawatch"] = Console(settings, fleet)
+    guard.install(app, settings, ours.store.client)
+    sign_in.install(app, settings)
+    for module in (fleet_routes, access_routes):
+        app.register_blueprint(module.routes)
+    for kind in (HTTPException, DgawatchError, *OUTAGES):
+        app.register_error_handler(kind, _explain)
+    if settings.public_url.startswith("https:") and not settings.tls_cert_file:
+        # There must be a proxy, and guesses are counted by the address that it adds.
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=1, x_proto=0)  # type: ignore[method-assign]
     return app
 
 
+def _explain(error: Exception) -> ResponseReturnValue:
+    title, cause, status, headers = "That was not done", str(error), 400, {}
+    if isinstance(error, CSRFError):
+        cause = "The form is out of date, or from another site. Load it again, and repeat."
+    elif isinstance(error, HTTPException):
+        title, cause, status = error.name, error.description or "", error.code or 500
+        headers = {name: text for name, text in error.get_headers() if name != "Content-Type"}
+    elif isinstance(error, (*OUTAGES, StatesUnavailable)) or flask.request.method in guard.READING:
+        status = 503
+        if flask.request.method in guard.READING:
+            title = "The fleet's status is not known"
+        if isinstance(error, redis.RedisError):
+            cause = "Redis is not answering. Start `dgawatch up`, or check redis_url."
+    if flask.request.endpoint in fleet_routes.FOR_MACHINES:
+        return cause + "\n", status, PLAIN_TEXT | headers
+    if is_api():
+        return flask.make_response(as_json({"error": cause}, status)), status, headers
+    body = Markup('<h1>{}</h1><p class="notice alarm" role="alert">{}</p>').format(title, cause)
+    retries = status == 503 and flask.request.method in guard.READING
+    return page(title, body, RETRY_SECONDS * retries), status, headers
+
+
 def serve(settings: Settings, fleet: Fleet) -> None:
+    check_tls(settings)
     app, address = create_app(settings, fleet), (settings.serve_host, settings.serve_port)
-    is_ipv6 = ":" in settings.serve_host
+    family = socket.AF_INET6 if ":" in settings.serve_host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            address, family=socket.AF_INET6 if is_ipv6 else socket.AF_INET
-        )
+        listener = socket.create_server(address, family=family)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise DgawatchError(
             f"Cannot listen on {address[0]} port {address[1]}: {cause}. "
             "Stop whatever uses the port, or choose another with --port or serve_port."
         ) from None
-    host = f"[{address[0]}]" if is_ipv6 else address[0]
-    say(f"Status pages are at http://{host}:{address[1]}/")
-    waitress.create_server(app, sockets=[listener], threads=8, ident="dgawatch").run()
+    say(f"Status pages are at {settings.pages_url}")
+    threading.Thread(target=_keep_up, args=[app.extensions["dgawatch"]], daemon=True).start()
+    config = uvicorn.Config(
+        WSGIMiddleware(app, workers=8),  # type: ignore[arg-type]
+        ssl_certfile=settings.tls_cert_file,
+        ssl_keyfile=settings.tls_key_file,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=3,
+    )
+    uvicorn.Server(config).run([listener])
 
 
-def _problem(title: str, cause: str, refresh_seconds: int) -> str:
-    body = Markup('<h1>{}</h1><p class="notice alarm" role="alert">{}</p>').format(title, cause)
-    return served_page(title, body, refresh_seconds)
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
+def _keep_up(ours: Console) -> None:
+    """Keep Redis's copies in step with PostgreSQL."""
+    while True:
+        with suppress(*OUTAGES):
+            ours.directory.refresh()
+        time.sleep(UPKEEP_SECONDS)

@@ -36,8 +36,11 @@ def render(template: str, **values: Any) -> Markup:
     return Markup(_templates.get_template(template).render(values))
 
 
-def served_page(title: str, body: Markup, refresh_seconds: int = 0) -> str:
-    return render("frame.html", title=title, body=body, inlined=None, refresh=refresh_seconds)
+def served_page(
+    title: str, body: Markup, refresh_seconds: int, menu: Markup, notices: Sequence[str]
+) -> str:
+    around = {"inlined": None, "refresh": refresh_seconds, "menu": menu, "notices": notices}
+    return render("frame.html", title=title, body=body, **around)
 
 
 def write_views(path: Path, title: str, body: Markup) -> None:

@@ -72,7 +72,7 @@ def overview(
     """Count all `statuses`, and list the verdicts `shown`. overview.html names the extras."""
     counts = dict(zip(Status, np.bincount(statuses, minlength=len(Status)).tolist(), strict=True))
     values = {"title": title, "subtitle": subtitle, "noun": noun, "counts": counts, "shown": shown}
-    return _render("overview.html", **values, **extras)
+    return render_view("overview.html", **values, **extras)
 
 
 def detail(
@@ -95,7 +95,7 @@ def detail(
         earlier, dates = _track(history)
         points, captions = np.vstack([earlier, points[:, :CO]]), dates + captions
     has_place = verdict.settings.is_mineral and np.isfinite(triangle_1_points(points)).any()
-    return _render(
+    return render_view(
         "detail.html",
         verdict=verdict,
         back=back,
@@ -122,7 +122,7 @@ def duval_charts(gases: NDArray[np.float64], captions: Sequence[str], track: boo
 def alert_table(alerts: Sequence[Alert], links: dict[str, str] | None = None) -> Markup:
     """List the latest alerts, newest first; with `links`, name and link their transformers."""
     latest = [(to_datetime(alert.time_us), alert) for alert in alerts[-MOST_ALERTS_LISTED:][::-1]]
-    return _render("alerts.html", latest=latest, total=len(alerts), links=links)
+    return render_view("alerts.html", latest=latest, total=len(alerts), links=links)
 
 
 def when(time: datetime | None) -> str:
@@ -136,7 +136,7 @@ def _number(value: float, signed: bool = False) -> str:
     return "+" + text if signed and value > 0 and text != "0" else text.replace("-", "−")
 
 
-def _render(template: str, **values: Any) -> Markup:
+def render_view(template: str, **values: Any) -> Markup:
     names = {"gas_labels": GAS_LABELS, "faults": FAULTS, "meanings": ZONE_MEANINGS}
     return render(template, symbols=SYMBOLS, when=when, number=_number, **names, **values)
 

@@ -11,6 +11,8 @@ import msgspec
 import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
+from dgawatch.access.directory import Directory
+from dgawatch.access.roles import Role
 from dgawatch.output import Format, print_jsonl, say
 from dgawatch.stack.deployment import deployed, repeating, stay, until_stopped, wait_until
 from dgawatch.stack.local_stack import LocalStack, on_free_ports
@@ -45,8 +47,10 @@ def run_demo(seconds: int | None, output: Format) -> None:
         deployed(LocalStack(Path(folder), on_free_ports(Settings())), workers=1) as stack,
     ):
         settings = stack.settings
-        page = settings.pages_url
-        say(f"The fleet page is at {page} and Ctrl-C stops the demo.")
+        say(f"The fleet page is at {settings.pages_url} and Ctrl-C stops the demo.")
+        code = Directory(settings).make_link("demo", Role.admin)
+        page = f"{settings.pages_url}welcome?code={code}"
+        say(f"This link signs you in, to handle alerts: {page}")
         with _printing_alerts(settings, output):
             _play(settings, seconds or DEFAULT_SECONDS)
         totals = _totals(settings)

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NoReturn
 
+from dgawatch.access.directory import Directory
+from dgawatch.access.tls import check_tls
 from dgawatch.files.fleet_file import load_fleet
 from dgawatch.output import say
 from dgawatch.settings import (
@@ -21,6 +23,7 @@ from dgawatch.stack.data_folder import require_whole, sole_use
 from dgawatch.stack.local_stack import SERVERS, LocalStack
 from dgawatch.stack.ports import answers, require_free
 from dgawatch.stack.servers import write_private
+from grafana.prometheus import TOKEN_FILE
 from models.errors import DgawatchError
 from stream.kafka.topics import ensure_topics
 from stream.paging.addresses import read_addresses
@@ -123,6 +126,7 @@ def deployed(stack: LocalStack, workers: int) -> Iterator[LocalStack]:
         stack.start_servers(*SERVERS)
         restore_model(settings)
         ensure_topics(settings)
+        Directory(settings).admit_scraper((stack.folder / TOKEN_FILE).read_text())
         say(f"Starting {workers} worker(s), {', '.join(services)}...")
         for name, arguments in services.items():
             stack.start_service(name, arguments)
@@ -134,6 +138,7 @@ def deployed(stack: LocalStack, workers: int) -> Iterator[LocalStack]:
 def _services(settings: Settings) -> dict[str, list[str]]:
     """Return what to run besides workers, refusing now what would stop a service later."""
     load_fleet(settings.fleet_file)
+    check_tls(settings)
     services = {"archive": ["archive"], "serve": ["serve"], "retrain": ["retrain", "--schedule"]}
     if read_addresses(settings):
         services["notify"] = ["notify"]

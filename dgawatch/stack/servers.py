@@ -23,7 +23,7 @@ import redis
 from dgawatch.stack.child import Child, Command, run_to_end
 from dgawatch.stack.ports import LOOPBACK, answers, free_port
 from dgawatch.stack.programs import java, kafka_jars, server_program
-from grafana.rules import write_prometheus_config
+from grafana.prometheus import write_prometheus_config
 from stream.settings import Settings
 
 PLAIN_LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
@@ -180,7 +180,9 @@ def _postgres_access(data: Path) -> tuple[str, dict[str, Any]]:
 
 
 def prometheus_server(folder: Path, settings: Settings) -> Child:
-    config = write_prometheus_config(folder, settings.serve_address, every_seconds=5)
+    # The certificate is for the public name, and this scrape never leaves the machine.
+    tls = {"insecure_skip_verify": True} if settings.tls_cert_file else None
+    config = write_prometheus_config(folder, settings.serve_address, every_seconds=5, tls=tls)
     command: Command = [
         server_program("prometheus"),
         f"--config.file={config}",

@@ -82,6 +82,7 @@ def test_grafanas_role_can_only_read(settings, tmp_path):
             "INSERT INTO rejects VALUES ('a', now(), '', '')",
             "UPDATE models SET live = false",
             "DELETE FROM readings",
+            "SELECT secret_hash FROM logins",
             "TRUNCATE alerts",
             "DROP TABLE cases",
             "CREATE TABLE mine ()",

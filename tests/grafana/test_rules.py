@@ -11,7 +11,8 @@ from collections import defaultdict
 import pytest
 import yaml
 
-from grafana.rules import RULES, grafana_rule, write_prometheus_config
+from grafana.prometheus import write_prometheus_config
+from grafana.rules import RULES, grafana_rule
 from models.units import Fleet, UnitSettings
 from stream.metrics.fleet_metrics import fleet_metrics
 from stream.stores.fleet_view import read_fleet

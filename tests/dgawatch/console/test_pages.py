@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from benchmarks.harness import is_drained
 from benchmarks.pages import answers, find_chromium, headless_chromium, open_page
+from dgawatch.access.directory import Directory
 from dgawatch.console import live
 from dgawatch.console.server import create_app
 from dgawatch.pages.thinning import thin
@@ -199,6 +200,7 @@ def test_paging_reaches_everybody_with_real_units_first(settings, monkeypatch):
 
 def test_without_postgresql_the_status_still_shows(settings):
     Site(settings).send("north", *LAST_HOURS, c2h2=80)
+    Directory(settings).refresh()
     down = replace(settings, postgres_url=f"postgresql://me:secret@127.0.0.1:{free_port()}/x")
     text = create_app(down, Fleet()).test_client().get("/transformer?name=north").text
     assert "verdict alarm" in text
@@ -221,7 +223,7 @@ def test_redis_down_or_emptied_is_an_error_and_not_a_healthy_fleet(settings):
     assert down.get("/health").status_code == 503
 
 
-def test_the_server_only_reads_and_only_answers_to_its_own_name(settings):
+def test_the_server_only_answers_to_its_own_name(settings):
     client = create_app(settings, Fleet()).test_client()
     assert client.get("/health").status_code == 200
     assert client.post("/").status_code == 405

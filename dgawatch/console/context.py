@@ -1,0 +1,48 @@
+"""What every route works with."""
+
+from typing import Any
+
+import flask
+import msgspec
+from flask.typing import ResponseReturnValue
+
+from dgawatch.access.directory import Directory
+from models.errors import DgawatchError
+from models.units import Fleet
+from stream.metrics.exporter import Exporter
+from stream.settings import Settings
+from stream.stores.state_store import StateStore, connect_redis
+
+PLAIN_TEXT = {"Content-Type": "text/plain; charset=utf-8"}
+
+
+class Console:
+    def __init__(self, settings: Settings, fleet: Fleet) -> None:
+        self.settings, self.fleet = settings, fleet
+        self.store = StateStore(connect_redis(settings))
+        self.directory = Directory(settings)
+        self.exporter = Exporter(settings, fleet)
+
+
+def console() -> Console:
+    return flask.current_app.extensions["dgawatch"]
+
+
+def is_api() -> bool:
+    return flask.request.path.startswith("/api/")
+
+
+def as_json(value: object, status: int = 200) -> ResponseReturnValue:
+    return msgspec.json.encode(value), status, {"Content-Type": "application/json"}
+
+
+def sent(shape: Any) -> Any:
+    """Return the request's JSON, or a form's filled-in fields, as this `msgspec.Struct`."""
+    try:
+        if is_api():
+            return msgspec.json.decode(flask.request.get_data() or b"{}", type=shape)
+        form = flask.request.form
+        filled = {name: form[name] for name in shape.__struct_fields__ if form.get(name)}
+        return msgspec.convert(filled, shape, strict=False)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise DgawatchError(f"The request is not as expected: {error}.") from None
