@@ -103,7 +103,9 @@ def _offsets_at(
     admin: KafkaAdminClient, settings: Settings, moment: OffsetSpec | int
 ) -> dict[TopicPartition, int]:
     wanted = {TopicPartition(t, p): moment for t in TOPICS for p in range(settings.partitions)}
-    return {tp: found.offset for tp, found in admin.list_partition_offsets(wanted).items()}
+    # What an open transaction holds back is no lag: nobody can read it yet.
+    offsets = admin.list_partition_offsets(wanted, isolation_level="read_committed")
+    return {tp: found.offset for tp, found in offsets.items()}
 
 
 @retry(  # A new broker sets up its coordinator when first asked.

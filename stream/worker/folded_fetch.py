@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import aiokafka
 import faust
 from aiokafka.consumer.fetcher import FetchResult, PartitionRecords
 from faust.app.base import BootStrategy
@@ -109,6 +110,13 @@ def _records_to_the_end(result: Any, max_records: int | None = None) -> list[Rec
     return records
 
 
+class _CommittedOnly(aiokafka.AIOKafkaConsumer):
+    """Faust has no setting for this, and would hand over readings of aborted transactions."""
+
+    def __init__(self, *topics: str, **options: Any) -> None:
+        super().__init__(*topics, **options | {"isolation_level": "read_committed"})
+
+
 class _FoldingTransport(driver.Transport):
     Consumer = FoldingConsumer
 
@@ -126,6 +134,7 @@ class FoldingApp(faust.App):
         # aiokafka copies each parsed record into a dataclass, which costs more than judging it.
         PartitionRecords._consumer_record = lambda self, tp, record: record
         FetchResult.getall = _records_to_the_end
+        aiokafka.AIOKafkaConsumer = _CommittedOnly
         return _FoldingTransport(self.conf.broker_consumer, self)
 
     def _create_directories(self) -> None:

@@ -29,24 +29,24 @@ def count(settings, table):
     return query(settings, f"SELECT count(*) FROM {table}")[0][0]
 
 
-def test_a_producer_that_uses_transactions_leaves_no_lag(settings, dgawatch, wait_for):
+def test_only_committed_transactions_are_judged_and_none_leaves_lag(settings, dgawatch, wait_for):
     """Lag that stays would restart the worker for ever, and page people about a stall."""
     dgawatch.start("archive")
     dgawatch.start("worker")
     producer = Producer(confluent_config(settings) | {"transactional.id": "gateway"})
     producer.init_transactions(60)
-    # The marker that ends a transaction is fetched with its readings, or later by itself.
-    for sent, worker_is_ahead in enumerate((False, True), start=1):
+    committed = 0
+    for commits in (True, False, True, False):
         producer.begin_transaction()
         producer.produce(topics.READINGS, reading(), "t1", HOME)
         producer.flush()
-        if not worker_is_ahead:
-            producer.commit_transaction()
-        wait_for(lambda sent=sent: count(settings, "readings") == sent)
-        if worker_is_ahead:
-            producer.commit_transaction()
-        wait_for(lambda: is_drained(settings), 20)
-    assert count(settings, "rejects") == 0
+        wait_for(lambda: is_drained(settings), 60)
+        producer.commit_transaction() if commits else producer.abort_transaction()
+        committed += commits
+        wait_for(lambda due=committed: count(settings, "readings") == due and is_drained(settings))
+    wait_for(lambda: topics.end_offsets(settings)[topics.READINGS, HOME] == 8)
+    wait_for(lambda: is_drained(settings), 20)
+    assert (count(settings, "readings"), count(settings, "rejects")) == (2, 0)
 
 
 def test_junk_on_any_topic_ends_among_the_rejects(settings, dgawatch, wait_for):
