@@ -40,6 +40,8 @@ BROKER_PROPERTIES = {
     "offsets.topic.num.partitions": "1",
     # A stack that was off for a long time must not forget how far it had read.
     "offsets.retention.minutes": "5256000",
+    # With one broker, only the disk can keep an accepted reading through a power cut.
+    "log.flush.interval.messages": "1",
     "transaction.state.log.replication.factor": "1",
     "transaction.state.log.min.isr": "1",
     "group.initial.rebalance.delay.ms": "0",
