@@ -90,7 +90,6 @@ def test_up_pages_for_live_alarms_only_and_keeps_its_data(
     up, output = start_up(site)
     assert "fleet_file is not set" in output.read_text()
     assert "is in use" in dgawatch("up", settings=on_free_ports(site)).stderr
-    assert "is in use" in dgawatch("backup", tmp_path / "backup.zip").stderr
 
     # The command is told nothing but the data folder.
     replayed, live = arcing_unit("replayed-unit"), arcing_unit("live-unit")
@@ -114,15 +113,25 @@ def test_up_pages_for_live_alarms_only_and_keeps_its_data(
     wait_for(lambda: alarmed_in_prometheus(site) == {"replayed-unit", "live-unit"})
     history = query(site, "SELECT * FROM history ORDER BY transformer, time")
     assert len(history) == len(replayed) + len(live)
+
+    # A backup taken while `up` runs holds even what the archiver has yet to store.
+    (archiver,) = [p for p in psutil.Process(up.pid).children() if p.cmdline()[-1:] == ["archive"]]
+    archiver.suspend()
+    replay(arcing_unit("unarchived"), servers_of(site), "trial")
+    backup = dgawatch("backup", tmp_path / "backup.zip")
+    archiver.resume()
+    assert backup.returncode == 0, backup.stderr
     assert_all_end(up, signal.SIGTERM, wait_for)
 
-    # The second start is from a backup, in another folder and on other ports.
-    assert dgawatch("backup", tmp_path / "backup.zip").returncode == 0
+    # The second start is from that backup, in another folder and on other ports.
     moved = on_free_ports(replace(site, data_dir=tmp_path / "moved"))
     assert dgawatch("restore", tmp_path / "backup.zip", settings=moved).returncode == 0
     paged = len(pager.titles())
     up, _ = start_up(moved)
-    assert query(moved, "SELECT * FROM history ORDER BY transformer, time") == history
+    unarchived = "SELECT count(*) FROM history WHERE namespace = 'trial'"
+    wait_for(lambda: query(moved, unarchived) == [(len(live),)])
+    older = "SELECT * FROM history WHERE namespace <> 'trial' ORDER BY transformer, time"
+    assert query(moved, older) == history
     seen = ["acknowledge", "live-unit", "--by", "Duty engineer", "--reason", "Inspected"]
     assert dgawatch(*seen, settings=Settings(data_dir=moved.data_dir)).returncode == 0
     wait_for(lambda: "live-unit: acetylene alert resolved" in pager.titles())

@@ -1,21 +1,29 @@
 """The folder that holds everything `up` keeps: its lock, and copies of it."""
 
 import fcntl
+import json
 import os
 import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from dgawatch.settings import CONNECTION_FILE
+from dgawatch.stack.running_copy import copy_running
 from models.errors import DgawatchError
 
 LOCK_FILE = "up.lock"
 BACKUP_MARK = b"dgawatch backup, format 1"
 NOT_BACKED_UP = {LOCK_FILE, "logs"}
 UNPACKING = "restoring"
+
+
+class FolderInUse(DgawatchError):
+    """Another dgawatch command holds the data folder."""
 
 
 @contextmanager
@@ -28,7 +36,7 @@ def sole_use(folder: Path) -> Iterator[None]:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise DgawatchError(
+                raise FolderInUse(
                     f"{folder} is in use by dgawatch process {(folder / LOCK_FILE).read_text()}. "
                     "Stop that first. A second deployment needs another data_dir."
                 ) from None
@@ -51,28 +59,34 @@ def require_whole(folder: Path) -> None:
 
 
 def back_up(folder: Path, archive: Path) -> None:
-    """Copy a stopped deployment: only then do Kafka, Redis and PostgreSQL agree on one moment."""
     if not (folder / CONNECTION_FILE).exists():
         raise DgawatchError(f"`dgawatch up` has never run in {folder}. Check data_dir.")
     if archive.exists():
         raise DgawatchError(f"{archive} exists. Name a new file.")
     if not archive.parent.is_dir() or archive.resolve().is_relative_to(folder.resolve()):
         raise DgawatchError(f"Cannot write {archive}. Name a folder that exists, outside {folder}.")
-    partial = archive.with_name(archive.name + ".partial")
-    with sole_use(folder):
+    with ExitStack() as stack:
+        work = Path(stack.enter_context(TemporaryDirectory(".partial", dir=archive.parent)))
         try:
-            with zipfile.ZipFile(
-                partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-            ) as copy:
-                copy.comment = BACKUP_MARK
-                for part in sorted(set(folder.iterdir()) - {folder / n for n in NOT_BACKED_UP}):
-                    for path in [part, *part.rglob("*")]:
-                        copy.write(path, path.relative_to(folder))
-            with partial.open("rb") as written:
-                os.fsync(written)
-            partial.rename(archive)
-        finally:
-            partial.unlink(missing_ok=True)
+            stack.enter_context(sole_use(folder))
+        except FolderInUse:
+            servers = json.loads((folder / CONNECTION_FILE).read_text())["settings"]
+            (work / "data").mkdir()
+            copy_running(folder, folder := work / "data", servers["postgres_url"])
+        _zip(folder, work / archive.name)
+        (work / archive.name).rename(archive)
+
+
+def _zip(folder: Path, archive: Path) -> None:
+    archive.touch(mode=0o600)
+    options: dict[str, Any] = {"compresslevel": 1, "strict_timestamps": False}
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, **options) as copy:
+        copy.comment = BACKUP_MARK
+        for part in sorted(set(folder.iterdir()) - {folder / name for name in NOT_BACKED_UP}):
+            for path in [part, *part.rglob("*")]:
+                copy.write(path, path.relative_to(folder))
+    with archive.open("rb") as written:
+        os.fsync(written)
 
 
 def restore(archive: Path, folder: Path) -> None:

@@ -12,6 +12,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 from models.errors import DgawatchError
+from stream.claims import claim
 from stream.paging.conditions import Findings
 from stream.paging.notices import Condition, Notice, condition_notice
 
@@ -46,16 +47,16 @@ class NoticeLedger:
         self._addresses = addresses
         self._lock = threading.Lock()
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._claim = claim(path, "notify")
         try:
             self._db = sqlite3.connect(path, timeout=2, check_same_thread=False)
-            self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
             if self._db.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
                 raise DgawatchError(f"{path} is from a newer dgawatch. Upgrade.")
             self._db.executescript(SCHEMA)
         except sqlite3.Error as error:
             raise DgawatchError(
-                f"Cannot use {path} ({error}). If it is locked, another `dgawatch notify` is "
-                "running. If it is damaged, delete it: at worst some pages are repeated."
+                f"Cannot use {path} ({error}). If it is damaged, delete it: at worst some "
+                "pages are repeated."
             ) from None
 
     def add(self, notices: Sequence[Notice]) -> None:
@@ -98,6 +99,7 @@ class NoticeLedger:
     def close(self) -> None:
         with self._lock:
             self._db.close()
+        self._claim.close()
 
     def _queue(self, address: str, notice: Notice) -> None:
         first_sight = "INSERT OR IGNORE INTO seen VALUES (?, ?)"

@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from models.errors import DgawatchError
+from stream.claims import claim
 from stream.messages import Reading
 from stream.sources.modbus.register_maps import Gas
 
@@ -40,12 +41,10 @@ class Spool:
         self._lock = threading.Lock()
         self.has_news = threading.Event()
         path.parent.mkdir(parents=True, exist_ok=True)
+        self._claim = claim(path, "poll")
         with self._explained():
             self._database = sqlite3.connect(path, timeout=1, check_same_thread=False)
-            self._database.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
-                "PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; COMMIT;"
-            )
+            self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
             (found,) = self._database.execute("PRAGMA user_version").fetchone()
             if found == 0:
                 self._database.executescript(SCHEMA)
@@ -62,8 +61,6 @@ class Spool:
                 yield
         except sqlite3.Error as error:
             advice = "Check its disk's space and permissions; move it aside if it is damaged"
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                advice = "Another `dgawatch poll` is using it: stop that, or set another data_dir"
             raise DgawatchError(f"The spool {self._path} failed: {error}. {advice}.") from None
 
     def add(self, reading: Reading, latest: Latest) -> None:
@@ -92,3 +89,4 @@ class Spool:
     def close(self) -> None:
         with self._explained():
             self._database.close()
+        self._claim.close()

@@ -90,7 +90,7 @@ def test_a_full_disk_does_not_stop_the_pages(ledger, caplog):
 
 
 def test_a_second_notifier_is_refused(ledger, path):
-    with pytest.raises(DgawatchError, match="locked"):
+    with pytest.raises(DgawatchError, match="Another"):
         NoticeLedger(path, ["hook"])
 
 
