@@ -7,17 +7,19 @@ import numpy as np
 import psycopg
 
 from dgawatch.actions.time_option import parse_time
+from dgawatch.files.fleet_file import load_fleet
 from dgawatch.files.labelled_file import complete_samples, with_labels
 from dgawatch.files.labels import fault_class
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_cases
+from dgawatch.settings import load_settings
 from models.errors import DgawatchError
 from models.gases import FAULTS
 from stream.retraining.cases import Finding, finding_from_history
 
 
 def findings_in_file(path: Path, options: ReadOptions) -> list[Finding]:
-    rows = read_cases(path, options)
+    rows = read_cases(path, options, load_fleet(load_settings().fleet_file))
     if rows.gases is None:
         raise DgawatchError(f"{path} holds ratios, but the live model learns from the five gases.")
     gases, usable = complete_samples(path, rows)

@@ -43,7 +43,7 @@ def diagnose(
     from models.learning.model import default_model
 
     known = load_fleet(fleet or load_settings().fleet_file)
-    samples = read_samples(file, options)
+    samples = read_samples(file, options, known)
     warn_of_unmatched(known, samples.transformers)
     units = [known.settings_for(name) for name in samples.transformers]
     diagnoses = diagnose_samples(

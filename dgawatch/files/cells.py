@@ -18,7 +18,7 @@ ROWS_SEARCHED_FOR_HEADERS = 1000
 
 def has_text(piece: pl.DataFrame) -> NDArray[np.bool_]:
     """Tell the rows that hold anything from blank rows and ruled lines."""
-    cells = pl.exclude("line", "surplus").str.contains(r"[^\s=_*+|-]")
+    cells = pl.exclude("line", "surplus").cast(pl.String).str.contains(r"[^\s=_*+|-]")
     return piece.select(pl.any_horizontal(cells).fill_null(False)).to_series().to_numpy()
 
 
@@ -74,7 +74,7 @@ def read_values(
             ("left out, with", bad & unreadable & ~noted),
             (f"read without {name.upper()}, having", bad & ~unreadable),
         ):
-            example = piece[int(rows.argmax()), str(measures[name].index)]
+            example = str(piece[int(rows.argmax()), str(measures[name].index)])
             notes.add_rows(f"{what} an unreadable {name.upper()}", lines[rows], example)
         noted |= bad
     empty = np.isnan(values).all(axis=0)
@@ -93,7 +93,7 @@ def second_table(
     """Return the rows of a table of limits at the foot; refuse a longer table in another order."""
     expected = {m.index: m.name for gases in layout.gas_sets.values() for m in gases.values()}
     for row in np.flatnonzero(unreadable)[:ROWS_SEARCHED_FOR_HEADERS].tolist():
-        cells = [cell or "" for cell in piece.drop("line", "surplus").row(row)]
+        cells = [str(cell or "") for cell in piece.drop("line", "surplus").row(row)]
         found = {measure.index: measure.name for measure in measures_in(cells, {})}
         if len(found) > 2 and any(found.get(index) != name for index, name in expected.items()):
             foot = np.arange(len(piece)) > row

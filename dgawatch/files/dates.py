@@ -17,6 +17,7 @@ FORMATS: dict[DateOrder | None, tuple[str, ...]] = {
 }
 SHAPES = {form: re.sub("(%.)+", "0", form) for forms in FORMATS.values() for form in forms}
 WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|um|a|as|del|the)\b")
+FROM_EXCEL = re.compile(r"\d{4}-\d\d-\d\d")
 EARLIEST_SHORT_YEAR = 1950
 
 
@@ -79,16 +80,24 @@ def column_order(dates: dict[str, dict[DateOrder | None, date]]) -> DateOrder | 
     return best
 
 
-def exchanged_by_excel(dates: list[dict[DateOrder | None, date]], order: DateOrder | None) -> bool:
-    """Tell whether Excel, set for the other order, exchanged day and month where it could.
+def as_typed(
+    dates: dict[str, dict[DateOrder | None, date]], order: DateOrder | None
+) -> dict[str, date]:
+    """Return the dates whose day and month Excel exchanged, being set for the other order.
 
     It then leaves as text exactly the dates with a day above 12, and converts all the others.
     """
-    converted = [found[None] for found in dates if None in found]
-    left = [found[order] for found in dates if order and order in found]
-    return (
-        len(left) >= 2
-        and len({found.day for found in converted}) >= 2
-        and all(found.day > 12 for found in left)
-        and all(found.day <= 12 for found in converted)
-    )
+    converted = {
+        text: found[None] for text, found in dates.items() if found and FROM_EXCEL.fullmatch(text)
+    }
+    left = {text: found[order] for text, found in dates.items() if order and order in found}
+    days = {found.day for found in converted.values()}
+    if len(left) < 2 or len(days) < 2 or max(days) > 12 or min(d.day for d in left.values()) <= 12:
+        return {}
+    typed = {text: day.replace(month=day.day, day=day.month) for text, day in converted.items()}
+
+    def in_order(chosen: dict[str, date]) -> bool:
+        column = [chosen[text] for text in dates if text in chosen]
+        return sorted(column) in (column, column[::-1])
+
+    return {} if in_order(left | converted) and not in_order(left | typed) else typed

@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 from collections.abc import Iterator
+from typing import TextIO
 
 import polars as pl
 
@@ -25,12 +26,16 @@ def open_delimited(file: io.BufferedReader, encoding: str) -> list[Table]:
         raise DgawatchError(
             f"cannot be read as {encoding!r}. Give --encoding a name such as cp1252, gbk or utf-16."
         ) from None
+    return ways_to_cut(text)
+
+
+def ways_to_cut(text: TextIO) -> list[Table]:
     lines = list(itertools.islice(_lines(text), HEAD_ROWS))
     head = "".join(lines)
     return [_delimited(lines, text, mark) for mark in SEPARATORS if mark in head or mark == ","]
 
 
-def _lines(text: io.TextIOWrapper) -> Iterator[str]:
+def _lines(text: TextIO) -> Iterator[str]:
     while line := text.readline(MAX_LINE_CHARACTERS):
         if len(line) == MAX_LINE_CHARACTERS:
             raise DgawatchError(
@@ -39,7 +44,7 @@ def _lines(text: io.TextIOWrapper) -> Iterator[str]:
         yield line
 
 
-def _delimited(lines: list[str], text: io.TextIOWrapper, separator: str) -> Table:
+def _delimited(lines: list[str], text: TextIO, separator: str) -> Table:
     head, starts = [], [0]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:

@@ -1,16 +1,24 @@
 """Work out what one row of headers says about each column."""
 
+import difflib
 import functools
 import re
 from collections import defaultdict
 from dataclasses import dataclass
 
+from dgawatch.files.names import split_compartment
 from dgawatch.files.vocabulary import DERIVED, GAS_NAMES, PERCENT, UNITS_IN_PPM, fold, words
 from models.errors import DgawatchError
 from models.gases import FAULT_GASES, RATIOS
 
 MAX_HEADER_LENGTH = 200
 FILLER = words(r"gas|dissolved|conc|concentration|content|value|in|oil|of", "含量|浓度")
+
+GAS_WORDS = (
+    *("hydrogen", "methane", "ethane", "ethylene", "acetylene", "monoxide", "dioxide", "oxygen"),
+    *("nitrogen", "carbon", "hidrogeno", "metano", "etileno", "acetileno", "wasserstoff"),
+)
+FORMULA = words(r"\w*?(?:c\d?h\d|h2(?![os])|co2)\w*|c0")
 
 
 @dataclass(frozen=True)
@@ -19,9 +27,14 @@ class Measure:
 
     index: int
     name: str
-    to_ppm: float = 1.0
+    stated_ppm: float | None = None
+    """How many ppm its unit stands for, if the file gives one."""
     qualifier: str = ""
     """Whatever else the header says, such as "main" or "phase a"."""
+
+    @property
+    def to_ppm(self) -> float:
+        return self.stated_ppm or 1.0
 
 
 @functools.lru_cache(maxsize=4096)
@@ -52,7 +65,17 @@ def measure_in(index: int, header: str) -> Measure | None:
         return Measure(index, name)
     if len(places) != 1 or DERIVED.search(text):
         return None
-    return Measure(index, name, to_ppm or 1.0, " ".join(re.findall(r"\w+", FILLER.sub(" ", text))))
+    return Measure(index, name, to_ppm, " ".join(re.findall(r"\w+", FILLER.sub(" ", text))))
+
+
+def resembles_gas(header: str) -> bool:
+    """Tell whether a header mentions a gas, or something near one in spelling."""
+    text = spaced(header)
+    return any(pattern.search(text) for pattern in (*GAS_NAMES.values(), FORMULA)) or any(
+        difflib.get_close_matches(word, GAS_WORDS, 1, 0.8)
+        or any(name.startswith(word) for name in GAS_WORDS)
+        for word in re.findall(r"[a-z]{3,}", text)
+    )
 
 
 def gas_sets(measures: list[Measure], headers: list[str]) -> dict[str, dict[str, Measure]]:
@@ -74,7 +97,10 @@ def gas_sets(measures: list[Measure], headers: list[str]) -> dict[str, dict[str,
     sets = {qualifier: gases for qualifier, gases in by_qualifier.items() if len(gases) >= 3}
     repeated = sum(map(len, by_qualifier.values())) < len(measures)
     alike = len(sets) > 1 and len(set.intersection(*map(set, sets.values()))) >= 3
-    if alike and "" not in sets and not repeated:
+    # Beside unmarked gases, a set that is no compartment may be their averages or limits.
+    if "" in sets:
+        sets = {q: gases for q, gases in sets.items() if not q or split_compartment(q)[0]}
+    if alike and len(sets) > 1 and not repeated:
         return sets
 
     usual = max(by_qualifier, key=lambda q: (len(by_qualifier[q]), not q), default="")

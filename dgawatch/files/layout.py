@@ -1,20 +1,31 @@
 """Find a table's header, and which column holds what."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dgawatch.files.headers import Measure, gas_sets, measure_in, spaced, split_unit
-from dgawatch.files.options import ReadOptions
+from dgawatch.files.oil import OilColumn, oil_columns
+from dgawatch.files.options import GasUnit, ReadOptions
 from dgawatch.files.roles import find_roles
 from dgawatch.files.tables import HEAD_ROWS, Row, Table, transposed
+from dgawatch.files.tags import point_in
 from dgawatch.files.times import looks_like_date
-from dgawatch.files.vocabulary import PERCENT, ROLE_NAMES, SUMMARY, fold
+from dgawatch.files.vocabulary import (
+    OIL_NAMES,
+    PERCENT,
+    POINT_ROLE_NAMES,
+    ROLE_NAMES,
+    SUMMARY,
+    fold,
+)
 from models.errors import DgawatchError
 from models.gases import FAULT_GASES, GASES, RATIOS
 
 NUMBER = re.compile(r"\s*[<>]?\s*[-+]?[\d.,' ]*\d[.,]?(?:[eE][-+]?\d+)?\s*(?:ppm|%)?\s*")
 MEASURES = (*GASES, *RATIOS)
+ROLES = (*ROLE_NAMES, *POINT_ROLE_NAMES)
+IGNORE = "ignore"
 MOST_ROWS_OF_LIMITS = 8
 
 
@@ -38,15 +49,33 @@ class Layout:
     """-1 if --column numbers the columns of a file with no header."""
     first_row: int
     gas_sets: dict[str, dict[str, Measure]]
+    """Empty in a long layout, which has the roles `tag` and `value`."""
     roles: dict[str, int]
+    unused: dict[int, list[str]]
+    """The first cells of each column that is not read, unless the user said to ignore it."""
+    oil_sets: dict[str, dict[str, OilColumn]] = field(default_factory=dict)
 
 
 def find_layout(ways: list[Table], options: ReadOptions) -> Layout | None:
     """Return the layout of the likeliest header under any way of cutting a sheet into cells."""
-    mapping = _column_mapping(options)
+    layout = _likeliest(ways, _column_mapping(options))
+    if layout and options.gas_unit:
+        given = PERCENT if options.gas_unit == GasUnit.percent else 1.0
+        for gases in layout.gas_sets.values():
+            gases |= {gas: replace(m, stated_ppm=m.stated_ppm or given) for gas, m in gases.items()}
+    return layout
+
+
+def _likeliest(ways: list[Table], mapping: dict[str, str]) -> Layout | None:
     found = [(header, table) for table in ways for header in _headers(table, mapping)]
+    if not any(header.has_data and header.gases > 1 for header, _ in found):
+        for table in sorted(ways, key=lambda way: -sum(map(numbers_in, way.head))):
+            if long := _long_layout(table, mapping):
+                return long
     if not any(header.is_table for header, _ in found):
-        turned = [transposed(table) for table in ways if len(table.head) < HEAD_ROWS]
+        turned = [
+            transposed(table) for table in ways if table.can_turn and len(table.head) < HEAD_ROWS
+        ]
         found += [(h, table) for table in turned for h in _headers(table, mapping) if h.is_table]
     if found:
         best, table = max(found, key=lambda pair: pair[0])
@@ -76,7 +105,7 @@ def measures_in(row: Row, mapped: dict[str, int]) -> list[Measure]:
         if cell and index not in mapped.values() and not NUMBER.fullmatch(cell[:50])
     )
     return [measure for measure in named if measure and measure.name not in mapped] + [
-        Measure(index, name, split_unit(spaced(row[index]))[0] or 1.0)
+        Measure(index, name, split_unit(spaced(row[index]))[0])
         for name, index in mapped.items()
         if name in MEASURES
     ]
@@ -89,12 +118,11 @@ def _column_mapping(options: ReadOptions) -> dict[str, str]:
         if (measure := measure_in(0, name)) and not measure.qualifier:
             name = measure.name
         name = {"date": "time"}.get(name.lower(), name.lower())
-        if name not in (*MEASURES, *ROLE_NAMES) or not header:
+        if name not in (names := (*MEASURES, *OIL_NAMES, *ROLES, IGNORE)) or not header:
             raise DgawatchError(
-                f"--column {pair!r} should be NAME=HEADER, where NAME is one of "
-                f"{', '.join((*MEASURES, *ROLE_NAMES))}."
+                f"--column {pair!r} should be NAME=HEADER, where NAME is one of {', '.join(names)}."
             )
-        mapping[name] = header
+        mapping[f"{name} {header}" if name == IGNORE else name] = header
     return mapping
 
 
@@ -136,6 +164,83 @@ def _headers(table: Table, mapping: dict[str, str]) -> list[Candidate]:
     return found
 
 
+def _numbered(mapping: dict[str, str], headers: Row) -> dict[str, int]:
+    numbered = {}
+    for name, header in mapping.items():
+        index = _index_of(header, headers)
+        if index is None and header.isdecimal() and 0 < int(header[:9]) <= len(headers):
+            index = int(header) - 1
+        if index is None:
+            raise DgawatchError(
+                f"has no column {header!r} for --column {name.split()[0]}. "
+                f"Its headers are {headers[:40]}."
+            )
+        numbered[name] = index
+    return numbered
+
+
+def _first_cells(rows: list[Row], width: int) -> list[list[str]]:
+    return [
+        [cell for row in rows if index < len(row) and (cell := row[index].strip())]
+        for index in range(width)
+    ]
+
+
+def _long_layout(table: Table, mapping: dict[str, str]) -> Layout | None:
+    """Return the layout of a table with one value a row, as historians export."""
+    titled = {name: header for name, header in mapping.items() if not header.isdecimal()}
+
+    def is_header(cells: Row) -> bool:
+        names_value = any(POINT_ROLE_NAMES["value"].search(spaced(cell)) for cell in cells)
+        return (
+            ("value" in mapping or names_value)
+            and sum(map(bool, cells)) > 1
+            and not (cells[0] == "#default" or numbers_in(cells))  # InfluxDB's is "_result".
+            and not any(map(looks_like_date, cells))
+            and all(_index_of(header, cells) is not None for header in titled.values())
+        )
+
+    row = next((row for row, cells in enumerate(table.head) if is_header(cells)), -1)
+    if row < 0 and (titled or not (mapping.keys() >= {"tag", "value"} and table.head)):
+        return None
+    headers = table.head[row] if row >= 0 else [""] * max(map(len, table.head))
+    values = _first_cells(table.head[row + 1 :], len(headers))
+    numbered = _numbered(mapping, headers)
+    free = {
+        index: (spaced(header), values[index])
+        for index, header in enumerate(headers)
+        if values[index] and index not in numbered.values()
+    }
+
+    def named(role: str) -> list[int]:
+        return [i for i, (header, _) in free.items() if POINT_ROLE_NAMES[role].search(header)]
+
+    def gases_in(index: int) -> int:
+        return sum(bool(point_in(cell)) for cell in values[index])
+
+    candidates = {
+        "tag": sorted(filter(gases_in, free), key=gases_in, reverse=True) + named("tag"),
+        "value": sorted(named("value"), key=lambda index: -numbers_in(values[index])),
+        "unit": [i for i in named("unit") if any(split_unit(fold(c))[0] for c in values[i])],
+        "quality": named("quality"),
+    }
+    mapped = {role: found[0] for role, found in candidates.items() if found}
+    mapped |= {name: index for name, index in numbered.items() if name in ROLES}
+    if "value" not in mapped or mapped.get("tag", mapped["value"]) == mapped["value"]:
+        return None
+    roles = find_roles({i: free[i] for i in free if i not in mapped.values()}, mapped)
+    if "time" not in roles:
+        tags = values[roles["tag"]]
+        if len(set(tags)) < len(tags) and gases_in(roles["tag"]):
+            raise DgawatchError(
+                "has one gas a row, but no times to tell which belong together. "
+                "Name their column with --column time=HEADER."
+            )
+        return None  # It may be a report with a column for each sample.
+    unused = {index: values[index] for index in free if index not in roles.values()}
+    return Layout(table, headers, row, row + 1, {}, roles, unused)
+
+
 def _layout(table: Table, row: int, mapping: dict[str, str]) -> Layout:
     width = len(table.head[row]) if row >= 0 else max(map(len, table.head))
 
@@ -143,16 +248,7 @@ def _layout(table: Table, row: int, mapping: dict[str, str]) -> Layout:
         return ((table.head[index] if 0 <= index < len(table.head) else []) + [""] * width)[:width]
 
     headers, above, below = cells(row), cells(row - 1), cells(row + 1)
-    numbered = {}
-    for name, header in mapping.items():
-        index = _index_of(header, headers)
-        if index is None and header.isdecimal() and 0 < int(header[:9]) <= width:
-            index = int(header) - 1
-        if index is None:
-            raise DgawatchError(
-                f"has no column {header!r} for --column {name}. Its headers are {headers[:40]}."
-            )
-        numbered[name] = index
+    numbered = _numbered(mapping, headers)
 
     # A row under the header with no numbers is the rest of it, usually the units.
     continued = row >= 0 and not numbers_in(below) and not any(map(looks_like_date, below))
@@ -161,8 +257,7 @@ def _layout(table: Table, row: int, mapping: dict[str, str]) -> Layout:
         below = [""] * width
     full = [f"{header} {unit}".strip() for header, unit in zip(headers, below, strict=True)]
     first_row = row + 1 + continued
-    sample = [cells(index) for index in range(first_row, len(table.head))]
-    values = [[cell for line in sample if (cell := line[index].strip())] for index in range(width)]
+    values = _first_cells(table.head[first_row:], width)
     if _titled_as_percent(table.head[: max(row, 0)], measures_in(full, numbered), values):
         full = [header if split_unit(spaced(header))[0] else f"{header} %" for header in full]
     measures = [
@@ -176,7 +271,26 @@ def _layout(table: Table, row: int, mapping: dict[str, str]) -> Layout:
     taken = {measure.index for measure in measures} | set(numbered.values())
     free = {i: (spaced(names[i]), values[i]) for i in range(width) if i not in taken}
     roles = find_roles(free, {name: i for name, i in numbered.items() if name in ROLE_NAMES})
-    return Layout(table, names, row, first_row, gas_sets(measures, full), roles)
+    sets = gas_sets(measures, full)
+    described = {
+        index: f"{full[index] or names[index]} {_unit_beside(index, names, values)}"
+        for index in (*free, *numbered.values())
+        if index not in roles.values()
+    }
+    oil_sets = {
+        qualifier: oil_columns(described, {gas.qualifier for gas in gases.values()}, numbered)
+        for qualifier, gases in sets.items()
+    }
+    used = {column.index for found in sets.values() for column in found.values()}
+    used |= {column.index for found in oil_sets.values() for column in found.values()}
+    used |= {*roles.values(), *numbered.values()}
+    unused = {index: values[index] for index in range(width) if index not in used}
+    return Layout(table, names, row, first_row, sets, roles, unused, oil_sets)
+
+
+def _unit_beside(index: int, headers: Row, values: list[list[str]]) -> str:
+    is_unit = any(POINT_ROLE_NAMES["unit"].search(fold(h)) for h in headers[index + 1 : index + 2])
+    return values[index + 1][0] if is_unit and len(set(values[index + 1])) == 1 else ""
 
 
 def _titled_as_percent(titles: list[Row], measures: list[Measure], values: list[list[str]]) -> bool:
@@ -194,7 +308,7 @@ def _with_unit_column(measure: Measure, values: list[list[str]]) -> Measure:
     if len(beside) == 1:
         to_ppm, rest = split_unit(fold(beside.pop()))
         if to_ppm and not rest.strip():
-            return replace(measure, to_ppm=to_ppm)
+            return replace(measure, stated_ppm=to_ppm)
     return measure
 
 

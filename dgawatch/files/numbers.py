@@ -15,7 +15,7 @@ from models.errors import DgawatchError
 # 1.234 is about one, or about a thousand.
 AMBIGUOUS = r"^\D*[1-9]\d{0,2}[.,]\d{3}(?:[^\d.,eE]\D*)?$"
 OTHER_MARK = {".": ",", ",": "."}
-UNREADABLE = -1.0
+UNREADABLE = -np.inf
 
 
 def _proof_of(mark: str) -> str:
@@ -39,6 +39,7 @@ class NumberReader:
         """Learn the decimal mark from the gases' cells, or else from the other columns'."""
         if self._mark:
             return
+        cells, other_cells = cells.select(pl.col(pl.String)), other_cells.select(pl.col(pl.String))
         for evidence in (cells.head(1000), cells, other_cells.head(1000)):
             points, commas = (_count(evidence, _proof_of(mark)) for mark in ".,")
             # A few cells typed the other way do not change how the rest are read.
@@ -58,9 +59,9 @@ class NumberReader:
                 )
 
     def read(self, cells: pl.Series, to_ppm: float) -> NDArray[np.float64]:
-        """Return the values: NaN where nothing was measured, negative where unreadable."""
+        """Return the values: NaN where nothing was measured, `UNREADABLE` where no number is."""
         plain = cells
-        if self._mark == ",":
+        if self._mark == "," and cells.dtype == pl.String:
             if cells.str.contains(".", literal=True).any():
                 plain = cells.str.replace(".", "?", literal=True)  # Left to `_read_one`.
             plain = plain.str.replace(",", ".", literal=True)

@@ -25,11 +25,24 @@ class DecimalMark(StrEnum):
     comma = "comma"
 
 
+class GasUnit(StrEnum):
+    ppm = "ppm"
+    percent = "percent"
+
+
+class Compartment(StrEnum):
+    main = "main"
+    tap_changer = "tap_changer"
+    selector = "selector"
+
+
 def _option(name: str, description: str, metavar: str | None = None) -> Any:
     return typer.Option(name, help=description, metavar=metavar, rich_help_panel="Reading the file")
 
 
-FileArgument = Annotated[Path, typer.Argument(help="A CSV file or a spreadsheet.", metavar="FILE")]
+FileArgument = Annotated[
+    Path, typer.Argument(help="CSV, a spreadsheet, JSON lines or Parquet.", metavar="FILE")
+]
 FleetOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Each transformer's settings and limits.")
 ]
@@ -53,13 +66,22 @@ class ReadOptions:
         str, _option("--encoding", "Text encoding, such as cp1252, gbk or utf-16.", "NAME")
     ] = "utf-8"
     timezone: Annotated[
-        str, _option("--timezone", "Zone of times that name none: Europe/Madrid, +05:30.", "ZONE")
-    ] = "UTC"
+        str | None,
+        _option(
+            "--timezone",
+            "Zone of times that name none: Europe/Madrid, +05:30. The site's if not given.",
+            "ZONE",
+        ),
+    ] = None
     date_order: Annotated[
         DateOrder | None, _option("--date-order", "How to read 01/02/03, if the file cannot tell.")
     ] = None
     decimal: Annotated[
         DecimalMark | None, _option("--decimal", "The decimal mark, if the file cannot tell.")
+    ] = None
+    gas_unit: Annotated[
+        GasUnit | None,
+        _option("--gas-unit", "ppm or percent by volume, for gases whose headers give no unit."),
     ] = None
     dash_is_zero: Annotated[
         bool, _option("--dash-is-zero", "A dash means not detected, instead of not measured.")
@@ -72,6 +94,13 @@ class ReadOptions:
             "NAME",
         ),
     ] = None
+    compartment: Annotated[
+        Compartment | None,
+        _option("--compartment", "Where the oil was taken, for rows that do not say."),
+    ] = None
+    lab: Annotated[
+        bool, _option("--lab", "The readings are laboratory samples, not a monitor's.")
+    ] = False
     sheet: Annotated[str | None, _option("--sheet", "Read only this sheet.", "NAME")] = None
 
 

@@ -1,19 +1,23 @@
 """Read a user's file as a history, as lone samples or as labelled cases."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dgawatch.files.labels import fault_class
+from dgawatch.files.names import under_known_names
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.rows import Rows, rearranged
-from dgawatch.files.sheets import read_rows
+from dgawatch.files.sheets import File, called, read_rows
 from dgawatch.files.times import NO_TIME
+from models.errors import DgawatchError
 from models.gases import GASES
-from models.readings import Readings, Source, to_datetime
+from models.readings import MAX_NAME_LENGTH, Readings, Source, to_datetime
+from models.units import Fleet
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class Samples:
     unit: NDArray[np.int32]
     times: list[datetime | None]
     lines: NDArray[np.uint32]
+    oil: NDArray[np.float64] | None
+    """As in `Readings`."""
+    compartments: dict[str, str]
+    """As in `Readings`."""
 
     def __len__(self) -> int:
         return len(self.unit)
@@ -48,36 +56,92 @@ class Cases:
         return len(self.labels)
 
 
-def read_history(path: Path, options: ReadOptions) -> Readings:
-    """Return the file's readings, oldest first."""
-    rows = read_rows(path, options, "history")
+def read_history(
+    file: File,
+    options: ReadOptions,
+    fleet: Fleet | None = None,
+    stored: Collection[str] = (),
+    *,
+    needs_zone: bool = False,
+) -> Readings:
+    """Return the file's readings and events in sample order.
+
+    Units take the names that the fleet, or the `stored` names of live history, have for them.
+    With `needs_zone`, a monitor's times do not pass as UTC for want of a zone.
+    """
+    rows = _named(file, read_rows(file, options, "history"), fleet, stored)
+    zoneless = rows.extra.pop("zoneless", False)
+    if needs_zone and (unsure := zoneless & (rows.source == Source.monitor)).any():
+        raise DgawatchError(
+            f"{called(file)} has a monitor's times with no zone, as in line "
+            f"{rows.lines[unsure.argmax()]}. Give --timezone, such as Europe/London or UTC, or set "
+            "the site's `timezone`. If they are laboratory samples, give --lab."
+        )
     if (rows.time_us[1:] < rows.time_us[:-1]).any():
         rows = rearranged(rows, np.argsort(rows.time_us, kind="stable"))
     # Workers refuse an operator event that does not say where it came from.
-    events = np.flatnonzero(rows.source >= Source.acknowledge).tolist()
-    remarks = dict.fromkeys(events, "Recorded in an imported file")
-    return Readings(rows.transformers, rows.unit, rows.time_us, rows.values, rows.source, remarks)
+    events = np.flatnonzero(rows.source > Source.lab).tolist()
+    remarks = {row: _text(rows, "remark", row) or "Recorded in an imported file" for row in events}
+    return Readings(
+        rows.transformers, rows.unit, rows.time_us, rows.values, rows.source, remarks, _oil(rows)
+    )
 
 
-def read_samples(path: Path, options: ReadOptions) -> Samples:
-    rows = read_rows(path, options, "samples")
-    return Samples(rows.values, rows.transformers, rows.unit, _datetimes(rows), rows.lines)
+def read_samples(file: File, options: ReadOptions, fleet: Fleet | None = None) -> Samples:
+    rows = _named(file, read_rows(file, options, "samples"), fleet, ())
+    return Samples(
+        rows.values,
+        rows.transformers,
+        rows.unit,
+        _datetimes(rows),
+        rows.lines,
+        _oil(rows),
+        _compartments(rows),
+    )
 
 
-def read_cases(path: Path, options: ReadOptions) -> Cases:
-    rows = read_rows(path, options, "cases")
-    spellings, spelling = np.unique(rows.texts["label"], return_inverse=True)
+def read_cases(
+    file: File, options: ReadOptions, fleet: Fleet | None = None, stored: Collection[str] = ()
+) -> Cases:
+    rows = _named(file, read_rows(file, options, "cases"), fleet, stored)
+    texts: dict[str, NDArray[Any]] = {
+        role: np.array([text[:MAX_NAME_LENGTH] for text in column])
+        for role, column in rows.extra.items()
+        if column.dtype == object
+    }
+    spellings, spelling = np.unique(texts["label"], return_inverse=True)
     has_gases = rows.values.shape[1] == len(GASES)
     return Cases(
         gases=rows.values if has_gases else None,
         ratios=None if has_gases else rows.values,
         labels=np.array([fault_class(label) for label in spellings])[spelling],
-        groups=rows.texts.get("group"),
-        sources=rows.texts.get("sources"),
-        transformers=[rows.transformers[unit] or None for unit in rows.unit],
+        groups=texts.get("group"),
+        sources=texts.get("sources"),
+        transformers=[rows.units[unit].name or None for unit in rows.unit],
         times=_datetimes(rows),
         lines=rows.lines,
     )
+
+
+def _named(file: File, rows: Rows, fleet: Fleet | None, stored: Collection[str]) -> Rows:
+    try:
+        rows.units = under_known_names(rows.units, fleet or Fleet(), stored)
+    except DgawatchError as error:
+        raise DgawatchError(f"{called(file)} {error}") from None
+    return rows
+
+
+def _text(rows: Rows, role: str, row: int) -> str:
+    return rows.extra[role][row] if role in rows.extra else ""
+
+
+def _oil(rows: Rows) -> NDArray[np.float64] | None:
+    oil = rows.extra.get("oil")
+    return None if oil is None or np.isnan(oil).all() else oil
+
+
+def _compartments(rows: Rows) -> dict[str, str]:
+    return {unit.name: unit.compartment for unit in rows.units if unit.compartment}
 
 
 def _datetimes(rows: Rows) -> list[datetime | None]:

@@ -6,7 +6,7 @@ from dgawatch.files import vocabulary
 from dgawatch.files.clocks import looks_like_clock
 from dgawatch.files.headers import split_unit
 from dgawatch.files.labels import CODES, fault_class
-from dgawatch.files.times import looks_like_date
+from dgawatch.files.times import TIME_PARTS, looks_like_date
 from dgawatch.files.vocabulary import ROLE_NAMES, fold
 
 ROWS_SAMPLED = 30
@@ -50,8 +50,19 @@ def find_roles(columns: dict[int, tuple[str, list[str]]], mapped: dict[str, int]
         "label": sorted(named("label"), key=known_faults, reverse=True),
     }
     roles = {role: indexes[0] for role, indexes in candidates.items() if indexes} | mapped
+    if (
+        "time" not in mapped
+        and roles.keys() >= set(TIME_PARTS[:3])
+        and roles.get("time") not in dates
+    ):
+        roles["time"] = roles["day"]
+        if roles.get("clock") not in clocks:
+            roles.pop("clock", None)
+        elif roles["clock"] == roles.get("hour"):
+            del roles["hour"]
+        return roles
     if "clock" in roles and "clock" not in mapped:
         beside = abs(roles["clock"] - roles.get("time", -9)) == 1
         if not (beside or (roles["clock"] in clocks and roles["clock"] in named("clock"))):
             del roles["clock"]
-    return roles
+    return {role: index for role, index in roles.items() if role not in TIME_PARTS}

@@ -20,11 +20,12 @@ class Table:
     """Given the first row, the header's width and the columns of numbers, yields the rest.
 
     Columns "0", "1"... hold the cells, "line" the row's number in the file, and "surplus" how
-    many more cells than the header it has.
+    many more cells than the header it has. A column of numbers may hold them as numbers.
     """
     separator: str = ""
     sheet: str = ""
     row_word: str = "line"
+    can_turn: bool = True
 
 
 def transposed(table: Table) -> Table:

@@ -3,6 +3,7 @@
 import re
 import zoneinfo
 from collections import defaultdict
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from dgawatch.files.notes import Notes
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.vocabulary import fold
 from models.errors import DgawatchError
-from models.readings import DAY_US, EPOCH, SECOND_US
+from models.readings import DAY_US, EPOCH, HOUR_US, SECOND_US
 
 NO_TIME = np.iinfo(np.int64).min
 CLOCK_START = r"(?i)[T\s,_-]\s*(?:\d{1,2}(?:[:h]\d\d|\s*[ap]\.?\s?m)|\d\d\.\d\d(?:\.\d\d)?$)|T\d{4}"
@@ -28,6 +29,7 @@ REWRITES = (
     (r"\s*上午\s*(\S+)", " $1 am"),
     (r"\s*下午\s*(\S+)", " $1 pm"),
 )
+TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
 REWRITE_SAMPLE = 1000
 YEAR_1000_DAYS = -354_285
 EXCEL_DAYS_BEFORE_1970 = 25569
@@ -39,13 +41,29 @@ def looks_like_date(cell: str) -> bool:
     return day != "1899-12-31" and not day.isdecimal() and bool(dates.possible_dates(day))
 
 
+def joined_parts(piece: pl.DataFrame, roles: dict[str, int]) -> pl.Series:
+    """Return the times that separate columns of year, month, day and perhaps more spell."""
+    part = {
+        role: pl.col(str(roles[role])).str.strip_chars().str.strip_suffix(".0")
+        for role in TIME_PARTS
+        if role in roles
+    }
+    year = part["year"].str.replace(r"^([0-4]\d)$", "20$1").str.replace(r"^(\d\d)$", "19$1")
+    time = year + "/" + part["month"] + "/" + part["day"]
+    if "hour" in part:
+        minute, second = (part.get(role, pl.lit("0")).str.zfill(2) for role in TIME_PARTS[4:])
+        time += (" " + part["hour"] + ":" + minute + ":" + second).fill_null("")
+    return piece.select(time).to_series()
+
+
 class TimeReader:
     """Takes a table's times piece by piece; the order of day and month is settled at the end."""
 
-    def __init__(self, options: ReadOptions, header: str, notes: Notes) -> None:
-        self._options, self._notes = options, notes
+    def __init__(self, options: ReadOptions, header: str, notes: Notes, from_excel: bool) -> None:
+        self._options, self._notes, self._from_excel = options, notes, from_excel
         stated = re.search(r"(?:utc|gmt)(?: ?[-+−]\d[\d:]*)?", fold(header))
-        self._zone = stated[0] if stated else options.timezone
+        self._zone = stated[0] if stated else options.timezone or "UTC"
+        self.knows_zone = bool(stated or options.timezone)
         self._offset_us = clocks.read_offset(fold(self._zone))
         if self._offset_us is None and self._zone not in zoneinfo.available_timezones():
             raise DgawatchError(
@@ -87,16 +105,20 @@ class TimeReader:
                 wall - frame["local"].cast(pl.Int64) * self._offset_us if self._offset_us else wall
             )
             return utc.fill_null(NO_TIME).to_numpy()
-        earliest, latest = (
-            wall.cast(pl.Datetime("us"))
-            .dt.replace_time_zone(self._zone, ambiguous=choice, non_existent="null")
-            .dt.epoch("us")
-            .zip_with(frame["local"].fill_null(False), wall)
-            .fill_null(NO_TIME)
-            .to_numpy()
-            for choice in ("earliest", "latest")
+
+        def in_utc(times: pl.Series, choice: Literal["earliest", "latest"]) -> pl.Series:
+            local = times.cast(pl.Datetime("us")).dt
+            zoned = local.replace_time_zone(self._zone, ambiguous=choice, non_existent="null")
+            return zoned.dt.epoch("us").zip_with(frame["local"].fill_null(False), times)
+
+        earliest, latest = in_utc(wall, "earliest"), in_utc(wall, "latest")
+        if earliest.null_count() > wall.null_count():
+            # A clock that has yet to go forward shows the hour that spring skips.
+            unchanged = in_utc(wall - HOUR_US, "earliest") + HOUR_US
+            earliest, latest = earliest.fill_null(unchanged), latest.fill_null(unchanged)
+        return _unfold_repeated_hours(
+            earliest.fill_null(NO_TIME).to_numpy(), latest.fill_null(NO_TIME).to_numpy(), series
         )
-        return _unfold_repeated_hours(earliest, latest, series)
 
     def _read_iso(self, cells: pl.Series, first: str) -> pl.DataFrame | None:
         if not (match := ISO.fullmatch(first)):
@@ -131,7 +153,7 @@ class TimeReader:
             )
         codes = {
             text: self._date_codes.setdefault(text, len(self._date_codes))
-            for text in day.unique().drop_nulls()
+            for text in day.unique(maintain_order=True).drop_nulls()
         }
         date = day.replace_strict(codes, default=-1, return_dtype=pl.Int32)
         return clock.select(date=date, us="us", local="local")
@@ -141,7 +163,7 @@ class TimeReader:
         offsets = {name: clocks.read_offset(name) for name in zone.unique()}
         offset = zone.replace_strict(offsets, return_dtype=pl.Int64)
         for name in (name for name, known in offsets.items() if name and known is None):
-            if self._options.timezone == ReadOptions.timezone or not name.isalpha():
+            if not self._options.timezone or not name.isalpha():
                 self._notes.add(f"The zone {name.upper()} needs --timezone.")
                 us = us.set(zone == name, None)
         return pl.DataFrame({"us": us - offset.fill_null(0), "local": offset.is_null()})
@@ -149,32 +171,31 @@ class TimeReader:
     def _days_since_1970(self) -> list[int | None]:
         possible = {text: dates.possible_dates(text) for text in self._date_codes}
         order = self._options.date_order or dates.column_order(possible)
-        chosen = [found.get(None) or found.get(order) for found in possible.values()]
-        if dates.exchanged_by_excel(list(possible.values()), order):
+        typed = dates.as_typed(possible, order) if self._from_excel else {}
+        if typed:
             self._notes.add(
                 "Excel converted the dates with a day up to 12 and left the others as text, so it "
                 "had day and month the wrong way round. They were changed back."
             )
-            chosen = [
-                day.replace(month=day.day, day=day.month) if day and day.day <= 12 else day
-                for day in chosen
-            ]
+        chosen = [
+            typed.get(text) or found.get(None) or found.get(order)
+            for text, found in possible.items()
+        ]
         return [(day - EPOCH.date()).days if day else None for day in chosen]
 
 
 def _counted_times(cells: pl.Series) -> pl.DataFrame:
-    """Read Excel's count of days, and Unix's of seconds or milliseconds. Others give null."""
+    """Read Excel's count of days, and Unix's of seconds down to nanoseconds. Others give null."""
     count = pl.lit(cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))
     from_excel = count.is_between(*EXCEL_DAYS)
-    seconds = (
-        pl.when(from_excel)
-        .then(((count - EXCEL_DAYS_BEFORE_1970) * 86400).round())
-        .when(count.is_between(1e8, 4e9))
-        .then(count)
-        .when(count.is_between(3e11, 4e12))
-        .then(count / 1000)
+    us = pl.coalesce(
+        pl.when(from_excel).then(((count - EXCEL_DAYS_BEFORE_1970) * 86400).round() * SECOND_US),
+        *(
+            pl.when(count.is_between(earliest, 4e9 * per_second)).then(count * (1e6 / per_second))
+            for per_second, earliest in ((1, 1e8), (1e3, 3e11), (1e6, 3e14), (1e9, 3e17))
+        ),
     )
-    return pl.select(us=(seconds * SECOND_US).round().cast(pl.Int64), local=from_excel)
+    return pl.select(us=us.round().cast(pl.Int64), local=from_excel)
 
 
 def _unfold_repeated_hours(

@@ -7,6 +7,8 @@ German, Indonesian and Chinese.
 import re
 import unicodedata
 
+from models.channels import GAS_CHANNELS, OIL_CHANNELS
+
 
 def fold(text: str) -> str:
     """Return text in lower case, with no accents, subscripts, underscores or spare spaces."""
@@ -21,21 +23,8 @@ def words(latin: str, chinese: str = "(?!)") -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z0-9])(?:{latin})(?![a-z0-9])|{chinese}")
 
 
-_OXIDE = r"ox[iy]d[eoa]?(?: d[eo] carbon[eo])?"
-_CARBON = r"(?:[ck]arbon ?|kohlen(?:stoff)?)"
-_CARBONIC = r"(?:ga[sz]|anh?[iy]drid[eo]) carboni(?:c[ao]|que)"
-# Stems allow for each language's ending and for the usual misspellings.
-GAS_NAMES = {
-    "c2h6": words(r"c ?2 ?h ?6|(?:ae?|e)th?an[eoa]?", "乙烷"),
-    "c2h4": words(r"c ?2 ?h ?4|(?:ae?|e)th?(?:[iye]?l[ei]+|e)n[eoa]?", "乙烯"),
-    "c2h2": words(r"c ?2 ?h ?2|a[cszk]+[ei]th?[iye]?l[ei]+n[eoa]?|eth?[iy]n[eoa]?", "乙炔"),
-    "ch4": words(r"ch ?4|meth?an[eoa]?", "甲烷"),
-    "co2": words(rf"c[o0] ?2|{_CARBON}?di ?(?:{_OXIDE}|oksida)|{_CARBONIC}", "二氧化碳"),
-    "co": words(rf"co|{_CARBON}?mono? ?(?:{_OXIDE}|oksida)|ox[iy]d[eo] de carbon[eo]", "一氧化碳"),
-    "h2": words(r"h ?2(?! ?[os]\b)|h?[iy]drog[ei]ni?[eo]?|wasserstoff", "氢气?"),
-    "o2": words(r"o ?2|o(?:x|ks)[iy]g[ei]ni?[eo]?|sauerstoff", "氧气?"),
-    "n2": words(r"n ?2|nitrog[ei]ni?[eo]?|azot[eo]|stickstoff", "氮气?"),
-}
+GAS_NAMES = {gas.name: words(gas.headers, gas.chinese_headers) for gas in GAS_CHANNELS}
+OIL_NAMES = {each.name: words(each.headers, each.chinese_headers) for each in OIL_CHANNELS}
 
 PERCENT = 10_000.0
 UNITS_IN_PPM = {
@@ -82,22 +71,34 @@ def _named(nouns: str, chinese: str = "(?!)") -> re.Pattern[str]:
     return re.compile(rf"^{filler}(?:{nouns}){filler}$|^(?:{chinese})(?:名称|编号|名)?$")
 
 
+SERIAL = _named(rf"(?:{_TRANSFORMER}|{_ASSET})? ?(?:serial|serie|seriennummer|s/n)")
 # For each role, the best evidence comes first.
 ROLE_NAMES = {
     "time": (
         words(rf"(?:sampl\w*|collect\w*) ?(?:{_DATE})|{_SAMPLING}", "[取采]样(?:日期|时间)"),
         words(rf"(?:{_DATE})\b.*(?:sampl|collect|muestr|amostra|coleta|prelev)\w*"),
         words(rf"{_DATE}|\w+datum|\w+date", "日期"),
-        words(rf"{_CLOCK}|ts|day|epoch|when", "时间"),
+        words(rf"{_CLOCK}|ts|stamp|day|epoch|when", "时间"),
     ),
     "clock": (words(_CLOCK, "时间|时刻"),),
     "transformer": (
         _named(_TRANSFORMER, "变压器|主变"),
         _named(rf"{_ASSET}|anlage|betriebsmittel", "设备"),
-        _named(rf"(?:{_TRANSFORMER}|{_ASSET})? ?(?:serial|serie|seriennummer|s/n)"),
+        SERIAL,
     ),
     "site": (_named("(?:sub)?station|site|plant|subestacion|subestacao|poste|gardu", "变电站"),),
-    "phase": (_named("phase|fase|fasa|compartment|tank|oil source", "相别"),),
+    "phase": (_named("phase|fase|fasa", "相别"),),
+    "compartment": (_named("compart[ie]?mento?|tank|oil source"),),
+    "apparatus": (_named(r"appr ?type|(?:apparatus|equipment|equip|asset) ?type"),),
+    "exclude": (_named("excluded?"),),
+    "kinds": (_named("kinds?"),),
+    "remark": (_named("remarks?"), _named("reason|comments?|notes?")),
+    "year": (_named("year|yyyy|yr|ano|anio|annee|jahr|tahun", "年份?"),),
+    "month": (_named("month|mon|mm|mes|mois|monat|bulan", "月份?"),),
+    "day": (_named("day|dd|dia|jour|tag|hari|tanggal", "日"),),
+    "hour": (_named("hours?|hh|hr|hora|heure|stunde|jam", "小?时"),),
+    "minute": (_named("minutes?|min|minuto|menit", "分钟?"),),
+    "second": (_named("seconds?|sec|ss|segundo|seconde|sekunde|detik", "秒"),),
     "source": (
         _named(
             r"(?:data |sample )?(?:source|origin)|sample type|fuente|fonte|quelle",
@@ -117,11 +118,57 @@ ROLE_NAMES = {
     "group": (_named("group"),),
     "sources": (_named("sources?"),),
 }
+# The columns of a long layout, which has one value a row.
+POINT_ROLE_NAMES = {
+    "tag": _named(
+        r"(?:pi )?(?:tag ?(?:path)?|point)|path|field|metric|param\w+|variable|gas|analyte"
+    ),
+    "value": words(
+        r"(?:float|int|num)?(?:value|val)|valor|valeur|(?:mess)?wert|nilai|result(?:ado|at)?"
+        r"|concentra\w+|reading|ppm|avg|average|mean",
+        "值|含量|浓度|结果",
+    ),
+    "unit": _named(
+        r"(?:eng ?)?units?|uom|unit of measure\w*|unidade?|unite|einheit|satuan", "单位"
+    ),
+    "quality": _named(r"quality|data ?integrity|status|(?:is ?)?good|questionable"),
+}
 # These name a transformer only in a file where their values repeat; otherwise they number rows.
 MAYBE_TRANSFORMER = _named("id|name|tag|nombre|nome|nom|nama|(?:functional )?location|monitor|bank")
+# These vary among the samples of one transformer.
+ABOUT_THE_SAMPLE = words(
+    r"by|tech\w*|operat\w+|operador|analyst|sampl\w+|muestra|amostra|probe\w*|lab\w*|remarks?|notes?"
+    r"|comm?ent\w*|observ\w+|bemerk\w+|reason|\w*status|state|estado|condition|result\w*|grade|code"
+    r"|quality|alarms?|fault|diagnos\w+|method|weather|season|quarter|week\w*|shift|batch|order|job"
+    r"|report|container|syringe|colou?r|tap|position|table|start|stop",
+    "备注|结论|状态|人",
+)
 NOT_SAMPLE_TIME = words(
     r"manufactur\w*|install\w*|commission\w*|next|due|report\w*|receiv\w*|previous|fabrica\w*|zone",
     "投运|出厂",
+)
+
+# The word that each adds to a unit's name, the most particular first.
+COMPARTMENTS = {
+    "selector": words(r"(?:(?:o?ltc|tap) )?(?:selector|seletor|selecteur|wahler|sel)", "选择开关"),
+    "diverter": words(r"(?:o?ltc )?(?:divert[eo]r(?: switch)?|div|lastumschalter)", "切换开关"),
+    "tap changer": words(
+        r"(?:(?:on[ -])?load )?tap[ -]?changers?|o?ltcs?|co[nm]?mutador|cambiador(?: de tomas)?"
+        r"|regleur|changeur(?: de prises)?|(?:last)?stufenschalter",
+        "有载(?:分接)?开关|分接开关",
+    ),
+}
+MAIN_TANK = words(
+    r"(?:main(?: ?tank)?|(?:tanque|cuba|cuve) principale?|hauptkessel|kessel)(?=\W*$)", "本体"
+)
+ALL_PHASES = re.compile(r"|abc|all|three|(?:three|3) ?-?ph\w*|n/?a|none|-+")
+TRANSFORMER_TYPE = words(rf"{_TRANSFORMER}|trn|auto\w*", "变压器|主变")
+OTHER_APPARATUS = words(r"bushings?|bsh|(?:circuit )?breakers?|ocb|cables?|cbl|switch(?:gear)?")
+NO = re.compile(r"|0|0\.0|n|no|f|false|none|null|-")
+GRADE = words(
+    rf"{_LIMIT}|normal|caution|warning|alarm|critical|good|fair|poor|bad|weights?|scor(?:e|ing)"
+    r"|low|high|level|condition|percentile|min|max|criteria|reference",
+    "注意值|限值|阈值",
 )
 
 LAB = words(r"lab\w*|manual|manuell?e?|off-? ?line|syringe", "实验室|离线")

@@ -7,11 +7,13 @@ import string
 import zipfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
 
+from dgawatch.files.delimited import ways_to_cut
 from dgawatch.files.tables import HEAD_ROWS, MAX_COLUMNS, Table
 from models.errors import DgawatchError
 
@@ -24,7 +26,8 @@ def is_workbook(file: io.BufferedReader) -> bool:
     return file.peek(4)[:4] in (ZIP_SIGNATURE, XLS_SIGNATURE)
 
 
-def open_sheets(data: bytes, wanted: str | None) -> list[Table]:
+def open_sheets(data: bytes, wanted: str | None) -> list[list[Table]]:
+    """Return, for each sheet, the tables that it could be."""
     try:
         if data.startswith(ZIP_SIGNATURE):
             _refuse_oversized(zipfile.ZipFile(io.BytesIO(data)))
@@ -87,7 +90,13 @@ def _row_and_column(cell: str) -> tuple[int, int]:
     return int(cell[len(letters) :] or 0), column
 
 
-def _sheet(workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> Table:
+def _sheet(workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> list[Table]:
+    if sheet.width == 1:  # Excel, set for another separator, leaves a CSV file's lines whole.
+        lines = sheet.to_polars().to_series().fill_null("").str.join("\n").item()
+        return [
+            replace(way, sheet=sheet.name, row_word="row")
+            for way in ways_to_cut(io.StringIO(lines, None))
+        ]
     # Put back the empty columns on the left, so that --column counts as the user does.
     margin = sheet.available_columns()[0].absolute_index
     cells = sheet.to_polars()[:, :MAX_COLUMNS]
@@ -111,4 +120,4 @@ def _sheet(workbook: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> Tabl
         ).with_row_index("line", 1)[first:]
 
     head = [[cell or "" for cell in row] for row in cells.head(HEAD_ROWS).rows()]
-    return Table(head, pieces, sheet=sheet.name, row_word="row")
+    return [Table(head, pieces, sheet=sheet.name, row_word="row")]

@@ -2,6 +2,7 @@
 
 import csv
 import datetime as dt
+import functools
 
 import numpy as np
 import pytest
@@ -13,43 +14,8 @@ from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_cases, read_history, read_samples
 from models.errors import DgawatchError
 from models.gases import GASES
-from models.readings import Source, to_datetime
-
-FIVE = "H2,CH4,C2H6,C2H4,C2H2"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def run(content, reader=read_samples, **options):
-        path = tmp_path / "unit.csv"
-        if isinstance(content, dict):
-            path = path.with_suffix(".xlsx")
-            with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yy hh:mm"}) as workbook:
-                for name, rows in content.items():
-                    sheet = workbook.add_worksheet(name)
-                    for number, row in enumerate(rows):
-                        sheet.write_row(number, 0, row)
-        else:
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return reader(path, ReadOptions(**options))
-
-    return run
-
-
-def five(rows):
-    return rows.gases[:, :5].tolist()
-
-
-def names(rows):
-    return [rows.transformers[unit] for unit in rows.unit]
-
-
-def times(readings):
-    return [f"{to_datetime(time):%Y-%m-%d %H:%M:%S}" for time in readings.time_us]
-
-
-def dated(*cells, header="Date"):
-    return f"{header};H2;CH4\n" + "".join(f"{cell};{n};1\n" for n, cell in enumerate(cells))
+from models.readings import Source
+from tests.dgawatch.files.reading import FIVE, dated, five, names, times
 
 
 def test_a_time_that_workers_would_reject_is_left_out(read, capsys):
@@ -215,7 +181,15 @@ def test_a_report_with_a_column_per_sample(read):
         *("2024/3/25 20:30", "25-Mar-24 20:30", "Monday, March 25th, 2024 at 8:30pm"),
         *("25 de marzo de 2024 20:30", "25 mars 2024 20h30", "25. März 2024 21:30 MEZ"),
         *("25 Maret 2024 20.30", "2024年3月25日 20:30", "2024/3/25 下午8:30", "20240325T203000Z"),
-        *("45376.854166667", "1711398600", "1711398600000", "202403252030", "20:30 25/03/2024"),
+        *(
+            "45376.854166667",
+            "1711398600",
+            "1711398600000",
+            "1711398600000000",
+            "1711398600000000000",
+            "202403252030",
+            "20:30 25/03/2024",
+        ),
         *("25/03/2024 20:30:00.250", "3/25/2024 8:30:00 PM", "3/25/2024 3:30 PM EST"),
         *("Mon Mar 25 20:30:00 2024", "25MAR2024:20:30:00", "2024-03-25 20:30:00 UTC"),
     ],
@@ -289,6 +263,59 @@ def test_days_and_months_that_excel_exchanged_are_put_back(read):
     assert [time[5:10] for time in times(readings)] == ["06-26", "07-22", "08-01", "11-02"]
 
 
+@pytest.mark.parametrize("written", [("5 Mar 2024", "10 Jun 2024"), ("2024-03-05", "2024-06-10")])
+@pytest.mark.parametrize("in_workbook", [False, True])
+def test_dates_in_two_styles_are_not_exchanged(read, written, in_workbook):
+    cells = [*written, "15/09/2024", "20/12/2024"]
+    sheet = {"a": [["Date", "H2", "CH4"], *([cell, 1, 2] for cell in cells)]}
+    readings = read(sheet if in_workbook else dated(*cells), read_history)
+    assert [time[5:10] for time in times(readings)] == ["03-05", "06-10", "09-15", "12-20"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "expected"),
+    [
+        ("Year;Month;Day", "2024;3;5", "2024-03-05 00:00:00"),
+        ("Tag;Monat;Jahr;Uhrzeit", "5;März;24;20:30", "2024-03-05 20:30:00"),
+        ("year;month;day;hour;minute", "2024;03;05;8;5", "2024-03-05 08:05:00"),
+        ("Year;Month;Day;Hour", "2024;3;5;20:30", "2024-03-05 20:30:00"),
+        ("Year;Month;Day;Date", "1999;1;1;2024-03-05", "2024-03-05 00:00:00"),
+    ],
+)
+def test_a_date_in_several_columns(read, header, cells, expected):
+    assert times(read(dated(cells, header=header), read_history)) == [expected]
+
+
+def test_the_site_gives_the_zone_and_a_skipped_midnight_loses_no_sample(read, monkeypatch):
+    monkeypatch.setenv("DGAWATCH_TIMEZONE", "America/Sao_Paulo")
+    text = dated("2017-10-15")  # Its clocks went from 23:59 to 01:00.
+    assert times(read(text, read_history)) == ["2017-10-15 03:00:00"]
+    assert times(read(text, read_history, timezone="UTC")) == ["2017-10-15 00:00:00"]
+
+
+def test_live_history_needs_the_zone_of_a_monitors_times(read):
+    live = functools.partial(read_history, needs_zone=True)
+    with pytest.raises(DgawatchError, match="no zone, as in line 3"):
+        read(dated("2024-03-25 12:00Z", "2024-03-26 12:00"), live)
+    for text, options in (
+        (dated("2024-03-25 12:00"), {"timezone": "UTC"}),
+        (dated("2024-03-25 12:00"), {"lab": True}),
+        (dated("2024-03-25 12:00", header="Time (UTC)"), {}),
+        (dated("1711368000"), {}),
+    ):
+        assert times(read(text, live, **options)) == ["2024-03-25 12:00:00"]
+
+
+def test_a_csv_file_that_excel_put_in_one_column(read):
+    assert five(read({"a": [[FIVE], ["1,2,3,4,5.5"]]})) == [[1, 2, 3, 4, 5.5]]
+
+
+def test_a_row_without_gases_gives_its_water_to_the_sample_of_its_time(read):
+    text = f"Date,{FIVE},Water\n2024-05-21,,,,,,11\n2024-05-21,410,90,10,130,260,\n"
+    readings = read(text, read_history)
+    assert (five(readings), readings.oil[0, 0]) == ([[410, 90, 10, 130, 260]], 11)
+
+
 def test_every_sheet_with_gases_is_read(read):
     rows = [FIVE.split(","), [1, 2, 3, 4, 5]]
     workbook = {"Notes": [["Read me"]], "T1": rows, "T2": rows}
@@ -307,7 +334,7 @@ def test_transformer_names(read):
     assert named("ID_Trafo", "007", "", "", "=1+1") == ["007", "007", "007", "=1+1"]
     assert named("Asset", '"North\nT1"') == ["North T1"]
     assert named("Asset", "Süd", "Su\u0308d") == ["Süd", "Süd"]
-    assert named("Substation,Transformer", "A,T1", "B,T1", "B,T2") == ["A T1", "B T1", "T2"]
+    assert named("Substation,Transformer", "A,T1", "B,T1", "B,T2") == ["A T1", "B T1", "B T2"]
     assert named("Transformer", "a", "b", "a", transformer="a") == ["a", "a"]
     assert named("Sample ID", 1, transformer="north") == ["north"]
     assert named("Transformer", "a", "b" * 201) == ["a"]
@@ -324,29 +351,6 @@ def test_phases_side_by_side_are_separate_transformers(read):
 )
 def test_other_headers_that_tell_transformers_apart(read, header):
     assert len(read(f"{header},H2,CH4\n" + "A,1,2\nB,1,2\n" * 2).transformers) == 2
-
-
-def test_transformers_that_may_have_been_merged_are_pointed_out(read, capsys):
-    def said(text):
-        read(text, read_history)
-        return capsys.readouterr().err
-
-    days = [f"2024-03-{day}" for day in (10, 15, 20)]
-    assert "one transformer" not in said(dated(*days)) + said(dated(*days[::-1]))
-    assert "start again at line 5" in said(dated(*days, *days))
-    rows = "".join(f"{bay};{day};1;2\n" for bay, day in zip("ABA", days, strict=True))
-    assert "--column transformer=1" in said("Bay;Date;H2;CH4\n" + rows)
-
-
-def test_percentages_are_not_silently_taken_for_ppm(read, capsys):
-    small = f"{FIVE}\n0.01,0.02,0.003,0,0.0005"
-    assert five(read("Gases in % by volume\n" + small)) == [[100, 200, 30, 0, 5]]
-    assert five(read(f"Load 80 %\n{FIVE}\n10,20,3,0.4,0")) == [[10, 20, 3, 0.4, 0]]
-    assert capsys.readouterr().err == ""
-    read(small)
-    assert "percent by volume" in capsys.readouterr().err
-    read(f"{FIVE}\n" + "50,20,10,15,5\n" * 3)
-    assert "adds up to 100" in capsys.readouterr().err
 
 
 def test_the_date_of_sampling_outranks_that_of_analysis(read):
@@ -431,7 +435,8 @@ def test_files_as_people_saved_them(shared_data):
     for name, count, *first in expected:
         path = shared_data / "wild" / name
         if name == "four_gases.csv":
-            assert np.isnan(read_samples(path, ReadOptions()).gases[:, 1]).all()
+            with pytest.raises(DgawatchError, match="too small to be ppm"):
+                read_samples(path, ReadOptions())
         elif count.startswith("refuse"):
             with pytest.raises(DgawatchError, match=count.removeprefix("refuse: ")):
                 read_samples(path, ReadOptions())

@@ -1,0 +1,63 @@
+"""Open Parquet, JSON and a notebook's data frame as a table."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from dgawatch.files.tables import HEAD_ROWS, MAX_COLUMNS, Table
+from models.errors import DgawatchError
+
+PIECE_ROWS = 250_000
+PARQUET_SIGNATURE = b"PAR1"
+JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\[?)\s*\{\s*"')
+
+
+def is_frame(file: io.BufferedReader) -> bool:
+    return file.peek().startswith(PARQUET_SIGNATURE) or bool(JSON_START.match(file.peek()))
+
+
+def open_frame(data: bytes) -> Table:
+    json = JSON_START.match(data)
+    try:
+        if not json:
+            return table_of(pl.read_parquet(data))
+        read = pl.read_json if json[1] else pl.read_ndjson
+        return table_of(read(data.removeprefix(codecs.BOM_UTF8), infer_schema_length=None))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = str(error).partition("\n")[0]
+        kind = "JSON with one object a line" if json else "Parquet"
+        raise DgawatchError(f"cannot be read as {kind} ({cause}). Export it again.") from None
+
+
+def table_of(frame: pl.DataFrame) -> Table:
+    """Return a table whose header is the frame's names, and whose rows count from 1."""
+    columns = list(_flattened(frame))[:MAX_COLUMNS]
+    cells = pl.DataFrame([column.alias(str(index)) for index, column in enumerate(columns)])
+
+    def pieces(first: int, width: int, number_columns: list[int]) -> Iterator[pl.DataFrame]:
+        numbers = [str(i) for i in number_columns if columns[i].dtype in (pl.Float64, pl.Int64)]
+        for piece in cells.with_row_index("line", 1)[max(first - 1, 0) :].iter_slices(PIECE_ROWS):
+            yield piece.with_columns(pl.exclude("line", *numbers).cast(pl.String), surplus=0)
+
+    head = cells.head(HEAD_ROWS - 1).cast(pl.String).fill_null("").rows()
+    header = [column.name for column in columns]
+    return Table([header, *map(list, head)], pieces, row_word="row", can_turn=False)
+
+
+def _flattened(frame: pl.DataFrame) -> Iterator[pl.Series]:
+    for column in frame:
+        if column.dtype == pl.Struct:
+            yield from _flattened(column.struct.unnest())
+        elif column.dtype == pl.List(pl.String):
+            yield column.list.join(" ")
+        elif column.dtype.is_float():
+            yield column.fill_nan(None)
+        elif not column.dtype.is_nested() and column.dtype not in (
+            pl.Binary,
+            pl.Object,
+            pl.Duration,
+        ):
+            yield column

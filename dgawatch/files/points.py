@@ -1,0 +1,102 @@
+"""Gather single values, as historians keep them, into readings."""
+
+import itertools
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dgawatch.files.rows import Rows
+from models.channels import OIL_CHANNELS
+from models.gases import GASES
+from models.readings import HOUR_US, SECOND_US, Source
+
+ONE_READING_US = 60 * SECOND_US
+"""The longest gap between the gases of one measurement."""
+OIL_HOLDS_US = HOUR_US
+
+
+def gathered(points: Rows, channel: NDArray[np.int8], kept: NDArray[np.bool_]) -> Rows:
+    """Return a row for each reading, given a value a row and its index into `CHANNELS`."""
+    series, values = points.unit * np.int32(len(Source)) + points.source, points.values[:, 0]
+    is_gas = kept & (channel < len(GASES))
+    order, starts = _readings(np.flatnonzero(is_gas), series, points.time_us, channel)
+    first = order[starts]
+    gases = np.full((len(first), len(GASES)), np.nan)
+    gases[np.cumsum(starts) - 1, channel[order]] = values[order]
+    rows = points.take(first, gases)
+    if (is_oil := kept & ~is_gas & ~np.isnan(values)).any():
+        oil = rows.extra["oil"] = np.full((len(first), len(OIL_CHANNELS)), np.nan)
+        wanted = pl.DataFrame({"series": series[first], "us": rows.time_us}).with_row_index()
+        for index, column in enumerate(oil.T, len(GASES)):
+            own = is_oil & (channel == index)
+            held = pl.DataFrame(
+                {"series": series[own], "us": points.time_us[own], "v": values[own]}
+            )
+            nearest = wanted.sort("us").join_asof(
+                held.sort("us"),
+                on="us",
+                by="series",
+                strategy="nearest",
+                tolerance=OIL_HOLDS_US,
+                check_sortedness=False,
+            )
+            column[nearest["index"]] = nearest["v"]
+    return rows
+
+
+def unstaggered(rows: Rows) -> Rows:
+    """Join the rows of a wide table that gives each gas a row, as Grafana's joined series do."""
+    measured = ~np.isnan(rows.values[:1000])
+    if rows.values.shape[1] != len(GASES) or measured.any(axis=0).sum() < 3:
+        return rows
+    if measured.sum() > 1.5 * measured.any(axis=1).sum() or (rows.source > Source.lab).any():
+        return rows
+    row, gas = np.nonzero(~np.isnan(rows.values))
+    points = rows.take(row, rows.values[row, gas][:, None])
+    joined = gathered(points, gas.astype(np.int8), np.ones(len(row), bool))
+    return joined if 2 * len(joined.unit) <= len(rows.unit) else rows
+
+
+def _readings(
+    rows: NDArray[np.intp],
+    series: NDArray[np.int32],
+    time_us: NDArray[np.int64],
+    channel: NDArray[np.int8],
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Return the rows in order, and which of them start a reading."""
+
+    def split(
+        rows: NDArray[np.intp], keys: NDArray[np.integer]
+    ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        by_key = np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")
+        rows, keys = rows[by_key], keys[by_key]
+        times, starts = time_us[rows], np.ones(len(rows), bool)
+        starts[1:] = keys[1:] != keys[:-1]
+        edges = [*np.flatnonzero(starts).tolist(), len(rows)]
+        for begin, end in itertools.pairwise(edges):
+            if (times[begin + 1 : end] < times[begin : end - 1]).any():
+                by_time = begin + np.argsort(times[begin:end], kind="stable")
+                rows[begin:end], times[begin:end] = rows[by_time], times[by_time]
+        starts[1:] |= np.diff(times) > ONE_READING_US
+        return rows, starts
+
+    order, starts = split(rows, series[rows])
+    if not len(rows):
+        return order, starts
+    bits, firsts = np.left_shift(1, channel[order], dtype=np.int16), np.flatnonzero(starts)
+    if np.bitwise_count(np.bitwise_or.reduceat(bits, firsts)).sum() == len(order):
+        return order, starts
+
+    # Some gas comes twice within a minute. A second value of the same time is another sample.
+    same = pl.DataFrame({"series": series[rows], "us": time_us[rows], "channel": channel[rows]})
+    repeat = same.select(pl.int_range(pl.len()).over(same.columns)).to_series().to_numpy()
+    order, starts = split(rows, series[rows] * (repeat.max() + 1) + repeat)
+    seen = 0
+    for row, (is_start, gas) in enumerate(
+        zip(starts.tolist(), channel[order].tolist(), strict=True)
+    ):
+        if is_start or seen >> gas & 1:
+            starts[row], seen = True, 0
+        seen |= 1 << gas
+    return order, starts
