@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import re
 from collections.abc import Iterator
 
@@ -20,16 +21,32 @@ def is_frame(file: io.BufferedReader) -> bool:
 
 
 def open_frame(data: bytes) -> Table:
-    json = JSON_START.match(data)
+    start = JSON_START.match(data)
     try:
-        if not json:
+        if not start:
             return table_of(pl.read_parquet(data))
-        read = pl.read_json if json[1] else pl.read_ndjson
-        return table_of(read(data.removeprefix(codecs.BOM_UTF8), infer_schema_length=None))
+        # Python writes a missing number as NaN, which is not JSON.
+        data = re.sub(rb'": ?NaN(?=\s*[,}])', b'":null', data.removeprefix(codecs.BOM_UTF8))
+        read = pl.read_json if start[1] else pl.read_ndjson
+        return table_of(read(data, infer_schema_length=None))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = str(error).partition("\n")[0]
-        kind = "JSON with one object a line" if json else "Parquet"
+        cause = (start and _json_fault(data, is_list=bool(start[1]))) or str(error).partition("\n")[
+            0
+        ]
+        kind = "JSON" if start else "Parquet"
         raise DgawatchError(f"cannot be read as {kind} ({cause}). Export it again.") from None
+
+
+def _json_fault(data: bytes, is_list: bool) -> str:
+    """Find the line, which polars does not tell."""
+    for done, text in enumerate([data] if is_list else data.split(b"\n")):
+        try:
+            json.loads(text.strip() or b"0")
+        except json.JSONDecodeError as error:
+            return f"line {done + error.lineno}: {error.msg}"
+        except RecursionError:
+            return f"line {done + 1} is nested too deeply"
+    return ""
 
 
 def table_of(frame: pl.DataFrame) -> Table:

@@ -87,7 +87,7 @@ def read_oil(
                 continue
             in_percent = cells.str.contains("%", literal=True).fill_null(False).to_numpy()
             plain = cells.str.replace(UNIT_IN_CELL, "").str.replace("%", "", literal=True)
-            read = numbers.read(plain.str.replace("−", "-", literal=True), 1.0)
+            read = numbers.read(plain.str.strip_chars().str.replace("−", "-", literal=True), 1.0)
             percents = read / 100 if channel.name == "load" else UNREADABLE
             values[:] = np.where(in_percent, percents, read * factor + offset)
     return oil.round(9)

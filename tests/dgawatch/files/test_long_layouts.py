@@ -159,8 +159,8 @@ def test_parquet_and_json(read, tmp_path):
         assert (names(readings), times(readings)) == (["007"], ["2025-03-21 00:00:00"])
         np.testing.assert_array_equal(five(readings), [[1.234, 2, 3.5, 4, np.nan]])
         assert readings.oil[0, 0] == 9
-    mixed = '{"h2": 1, "ch4": 2.5}\n{"h2": "<1", "ch4": 3, "co": 7}'
+    mixed = '{"h2": 1, "ch4": 2.5, "co": NaN}\n{"h2": "<1", "ch4": 3, "co": 7}'
     assert read(mixed).gases[1, [0, 1, 5]].tolist() == [0, 3, 7]
-    for damaged, kind in ((mixed[:-3], "JSON"), (b"PAR1 and no more", "Parquet")):
+    for damaged, kind in ((mixed[:-3], "JSON .line 2"), (b"PAR1 and no more", "Parquet")):
         with pytest.raises(DgawatchError, match=f"cannot be read as {kind}"):
             read(damaged)

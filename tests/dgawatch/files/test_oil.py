@@ -15,6 +15,7 @@ NONE = np.nan
         ("H2O (ppm);Top oil temp (°F);Load %", "12;104;80", [12, 40, 0.8]),
         ("Agua (mg/kg);Temperatura del aceite;Carga (pu)", "3,6;-5,5;1,1", [3.6, -5.5, 1.1]),
         ("Moisture in oil;fluidtempc;Load", "12 ppm;55 °C;80%", [12, 55, 0.8]),
+        ("water; oil temp; load", "12; -2.5; 1", [12, -2.5, 1]),
         ("微水;油温;Load (MW)", "12;55;2", [12, 55, NONE]),
         ("Water (%RS);Ambient temp;Oil Temp K", "12;20;313.15", [NONE, 40, NONE]),
         ("Moisture;Unit;Temp;Load A", "12;%;40;2", [NONE, 40, NONE]),
