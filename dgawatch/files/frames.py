@@ -30,9 +30,8 @@ def open_frame(data: bytes) -> Table:
         read = pl.read_json if start[1] else pl.read_ndjson
         return table_of(read(data, infer_schema_length=None))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = (start and _json_fault(data, is_list=bool(start[1]))) or str(error).partition("\n")[
-            0
-        ]
+        cause = start and _json_fault(data, is_list=bool(start[1]))
+        cause = cause or str(error).partition("\n")[0]
         kind = "JSON" if start else "Parquet"
         raise DgawatchError(f"cannot be read as {kind} ({cause}). Export it again.") from None
 
