@@ -46,21 +46,32 @@ def train(
     destination: Annotated[
         Path, typer.Option("--output", metavar="FILE", help="Where to write the model.")
     ] = Path("model.json"),
+    inspected: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+            help="More cases, whose labels inspection confirmed. Each counts double.",
+        ),
+    ] = None,
     features: FeaturesOption = None,
     optimiser: OptimiserOption = Optimiser.igwo,
     seed: Seed = 0,
     output: FormatOption = Format.text,
 ) -> None:
     """Fit a model to a labelled file, for `evaluate`. The live model changes only by `retrain`."""
-    from dgawatch.files.labelled_file import load_cases, scored_cases
+    from dgawatch.files.labelled_file import training_cases
     from models.learning.model import encode_model
     from models.learning.training import fit
 
     if destination.exists() and destination.suffix != ".json":
         raise DgawatchError(f"{destination} exists and is not a .json file. Choose another name.")
-    cases = load_cases(file, options)
-    cases = scored_cases(file, cases, cases.classes)
-    model = fit(cases, feature_set=features and features.value, optimiser=optimiser, seed=seed)
+    feature_set = features and features.value
+    cases = training_cases(file, options, feature_set)
+    if inspected:
+        cases = cases.with_inspected(training_cases(inspected, options, feature_set))
+    model = fit(cases, feature_set=feature_set, optimiser=optimiser, seed=seed)
     destination.write_bytes(encode_model(model))
     factors = model.smoothing_factors()
     if output is Format.jsonl:
@@ -118,6 +129,11 @@ def evaluate(
         model = default_model()
         if model_file:
             model = decode_model(model_file.read_bytes(), str(model_file))
+        else:
+            say(
+                "The shipped model learned from the IEC TC 10 faults and three public sets. If "
+                "this file holds any of their cases, the score flatters it."
+            )
         classes = model.classes
         cases = scored_cases(file, cases, (*classes, "T1T2") if "T1" in classes else classes)
         diagnosis = model.diagnose(cases.samples)

@@ -12,6 +12,7 @@ from models.errors import DgawatchError
 from models.gases import FAULT_GASES
 from models.learning.cases import Cases, duplicate_groups
 from models.learning.features import Samples
+from models.learning.training import usable_cases
 
 
 def load_cases(path: Path, options: ReadOptions) -> Cases:
@@ -40,6 +41,16 @@ def complete_samples(path: Path, rows: reader.Cases) -> tuple[Samples, NDArray[n
             f"{rows.lines[~usable][0]}, that are all zero or lack one of {needs}."
         )
     return samples, usable
+
+
+def training_cases(path: Path, options: ReadOptions, feature_set: str | None) -> Cases:
+    """Return the cases that a model with these features can learn from."""
+    cases = load_cases(path, options)
+    usable = usable_cases(cases, feature_set)
+    labels = (*cases.classes, "T1T2") if "T1T2" in usable.labels else cases.classes
+    if copies := with_labels(path, cases.labels, labels).sum() - len(usable):
+        say(f"{path}: left out {copies:,} rows that are copies of others.")
+    return usable
 
 
 def scored_cases(path: Path, cases: Cases, classes: tuple[str, ...]) -> Cases:

@@ -29,12 +29,15 @@ class Calibration(msgspec.Struct, frozen=True):
 
 
 def calibrate(
-    scores: Array, possible: NDArray[np.bool_], distances: Array, labels: NDArray[np.intp]
+    scores: Array, possible: NDArray[np.bool_], distances: Array, right: NDArray[np.bool_]
 ) -> Calibration:
-    """Fit to the network's answers on cases that it was not built from."""
+    """Fit to the network's answers on cases that it was not built from.
+
+    `right` marks the classes that each case's label allows.
+    """
 
     def chance_of_truth(calibration: Calibration) -> Array:
-        return calibration.probabilities(scores, possible)[np.arange(len(labels)), labels]
+        return (calibration.probabilities(scores, possible) * right).sum(axis=1)
 
     options = [
         Calibration(floor, power / 10)

@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from models.errors import DgawatchError
 from models.gases import FAULTS
 from models.learning.features import FLOORS_PPM, RATIO_RANGE, Samples, has_gases
 
@@ -22,13 +23,30 @@ class Cases:
     labels: NDArray[np.str_]
     groups: NDArray[np.intp]
     """Copies of one sample share a number."""
+    inspected: NDArray[np.bool_] | None = None
+    """Which labels an inspection confirmed, if any did."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: ArrayLike) -> "Cases":
         rows = np.asarray(rows)
-        return Cases(self.samples[rows], self.labels[rows], self.groups[rows])
+        inspected = None if self.inspected is None else self.inspected[rows]
+        return Cases(self.samples[rows], self.labels[rows], self.groups[rows], inspected)
+
+    def with_inspected(self, inspected: "Cases") -> "Cases":
+        """Add cases that inspection confirmed. Each takes the place of its near copies here."""
+        if has_gases(self.samples) != has_gases(inspected.samples):
+            raise DgawatchError("One file has gases and the other ratios. Give both the same.")
+        copies = duplicate_groups(np.vstack([self.samples, inspected.samples]))
+        replaced = self.groups[np.isin(copies[: len(self)], copies[len(self) :])]
+        kept = self.take(~np.isin(self.groups, replaced))
+        return Cases(
+            np.vstack([kept.samples, inspected.samples]),
+            np.concatenate([kept.labels, inspected.labels]),
+            np.concatenate([kept.groups, inspected.groups + self.groups.max() + 1]),
+            np.repeat([False, True], [len(kept), len(inspected)]),
+        )
 
     def one_per_group(self) -> "Cases":
         """Keep each group's first row, so that a much-copied case counts once."""
@@ -43,6 +61,12 @@ class Cases:
     def learnable(self) -> "Cases":
         """Drop healthy units, which limits judge, and labels that span two of `FAULTS`."""
         return self.take(np.isin(self.labels, self.classes))
+
+    def teachable(self) -> "Cases":
+        """Return one learnable case of each group or, failing that, one labelled "T1 or T2"."""
+        learnable = np.isin(self.labels, self.classes)
+        either = (self.labels == "T1T2") & ~np.isin(self.groups, self.groups[learnable])
+        return self.take(learnable | either).one_per_group()
 
     def label_indices(self, classes: tuple[str, ...]) -> NDArray[np.intp]:
         return (self.labels[:, None] == np.array(classes)).argmax(axis=1)

@@ -68,6 +68,12 @@ def calibration_error(confidence: NDArray[np.floating], right: NDArray[np.bool_]
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
+def squared_error(chances: NDArray[np.floating], right: NDArray[np.bool_]) -> NDArray[np.floating]:
+    """Return each row's Brier score, taking the classes that its label allows as one."""
+    wrong = chances * ~right
+    return np.square(wrong.sum(axis=1)) + np.square(wrong).sum(axis=1)
+
+
 def _families(names: NDArray[np.str_]) -> NDArray[np.str_]:
     return np.array([FAMILIES.get(name, name) for name in names.tolist()])
 

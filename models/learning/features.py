@@ -33,9 +33,9 @@ CODE_EDGES = ((0, 0.1), (0, 1), (0, 3), (1, 0.1), (1, 1), (2, 1), (2, 3))
 EDGE_WIDTH = 0.035
 """In decades: 8 %, about the error in a ratio of two measured gases."""
 
-_EDGE_RATIOS = [ratio for ratio, _ in CODE_EDGES]
+_EDGE_RATIOS = np.array([ratio for ratio, _ in CODE_EDGES])
 _LOG_EDGES = np.log10([[edge] for _, edge in CODE_EDGES])
-_TRIANGLE = [CH4, C2H4, C2H2]
+_TOPS, _BOTTOMS, _TRIANGLE = np.array([(C2H2, CH4, C2H4), (C2H4, H2, C2H6), (CH4, C2H4, C2H2)])
 
 
 def has_gases(samples: Samples) -> bool:
@@ -67,15 +67,16 @@ def gas_ratios(gases_ppm: Samples) -> NDArray[np.float64]:
         )
     gases = np.array(gases_ppm[:, : len(FAULT_GASES)].T, order="C")
     gases += FLOORS_PPM[:, None]
-    logs = np.log10(gases[[C2H2, CH4, C2H4]] / gases[[C2H4, H2, C2H6]])
-    triangle = gases[_TRIANGLE]
+    logs = np.log10(gases.take(_TOPS, axis=0) / gases.take(_BOTTOMS, axis=0))
+    triangle = gases.take(_TRIANGLE, axis=0)
     shares = np.sqrt(gases / gases.sum(axis=0)), triangle / triangle.sum(axis=0)
     return np.concatenate([_with_soft_edges(logs), *shares]).T
 
 
 def _with_soft_edges(logs: NDArray[np.float64]) -> NDArray[np.float64]:
     """Add paper B's codes, as steps that are blurred so that noise cannot flip an answer."""
-    return np.concatenate([logs, np.tanh((logs[_EDGE_RATIOS] - _LOG_EDGES) / EDGE_WIDTH)])
+    steps = np.tanh((logs.take(_EDGE_RATIOS, axis=0) - _LOG_EDGES) / EDGE_WIDTH)
+    return np.concatenate([logs, steps])
 
 
 @dataclass(frozen=True)
@@ -85,12 +86,12 @@ class FeatureSet:
     """Each feature's name, and where the search for its σ starts, in standard deviations."""
 
 
-_LOG_RATIOS = {f"log_{ratio}": 1.25 for ratio in RATIOS} | {
+_LOG_RATIOS = {f"log_{ratio}": 1.75 for ratio in RATIOS} | {
     f"{RATIOS[ratio]}_over_{edge}": 2.5 if (ratio, edge) == (0, 1) else 1.25
     for ratio, edge in CODE_EDGES
 }
 _SHARES = {f"{gas}_share": 1.25 for gas in FAULT_GASES} | {
-    f"{FAULT_GASES[gas]}_in_triangle": 2.5 for gas in _TRIANGLE
+    f"{FAULT_GASES[gas]}_in_triangle": 1.25 for gas in _TRIANGLE
 }
 FEATURE_SETS = {
     "gas-ratios": FeatureSet(gas_ratios, _LOG_RATIOS | _SHARES),

@@ -10,24 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.errors import DgawatchError
-from models.gases import (
-    C2H2,
-    DETECTION_LIMITS_PPM,
-    DISCHARGE_ACETYLENE_PPM,
-    DISCHARGES,
-    FAULT_GASES,
-    FAULTS,
-    NO_FAULT,
-)
+from models.gases import FAULT_GASES, FAULTS, NO_FAULT
 from models.learning.calibration import Calibration, Share
-from models.learning.duval_prior import duval_vote
-from models.learning.features import FEATURE_SETS, Samples, has_gases
+from models.learning.duval_prior import duval_vote, much_gas
+from models.learning.features import FEATURE_SETS, Samples
+from models.learning.physics import possible_faults
 from models.learning.pnn import Array, Pnn
 
 MODEL_FORMAT = 1
 SHIPPED_MODEL = Path(__file__).with_name("default_model.json")
 
-CLEAR_ACETYLENE_SHARE = 0.1
+LEAST_PLAUSIBLE = 1e-30
+"""Keeps a class with no chance out of the plausible set."""
 
 Positive = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
 References = tuple[tuple[str, tuple[float, ...]], ...]
@@ -46,7 +40,7 @@ class Diagnosis(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A network's answer, mixed with Duval's vote, then calibrated."""
+    """A network's answer, mixed with Duval's vote, held to the physics, then calibrated."""
 
     feature_set: str
     classes: tuple[str, ...]
@@ -56,6 +50,8 @@ class Model:
     references: References = ()
     """Labelled blends of the training samples, on which a retrained model is checked."""
     version: int = 1
+    duval_weight_in_much_gas: float = 0.0
+    """The further share of the vote that the triangle takes as `much_gas` nears 1."""
 
     def smoothing_factors(self) -> dict[str, float]:
         names = FEATURE_SETS[self.feature_set].usual_sigma
@@ -63,43 +59,41 @@ class Model:
 
     def diagnose(self, samples: Samples) -> Diagnosis:
         """Name the likeliest fault of each row of gases in ppm (or of ratios), however low."""
-        samples = np.maximum(samples[:, : len(FAULT_GASES)], 0.0)
+        # With each gas's column in one piece, sums over the gases are several times as fast.
+        samples = np.maximum(samples[:, : len(FAULT_GASES)], 0.0, order="F")
         totals = samples.sum(axis=1)
         known = np.isfinite(totals) & (totals > 0)
-        samples[~known] = 1
+        unknown = np.flatnonzero(~known)
+        samples[unknown] = 1
         scores, distances = self.scores(samples)
-        chances = self.calibration.probabilities(scores, self.possible(samples)).astype(np.float32)
-        chances[~known] = np.nan
-        least = np.minimum(chances.max(axis=1, keepdims=True), self.calibration.plausible_from)
-        return Diagnosis(
-            fault=np.where(known, chances.argmax(axis=1), NO_FAULT).astype(np.int8),
-            probabilities=chances,
-            plausible=(chances >= least) & (chances > 0),
-            unfamiliar=known & (distances > self.calibration.familiar_within),
-        )
+        chances = self.calibration.probabilities(scores, self.possible(samples))
+        chances = chances.astype(np.float32, order="C", copy=False)
+        fault = chances.argmax(axis=1).astype(np.int8)
+        plausible = chances >= max(self.calibration.plausible_from, LEAST_PLAUSIBLE)
+        plausible[np.arange(len(fault)), fault] = True
+        fault[unknown], chances[unknown], plausible[unknown] = NO_FAULT, np.nan, False
+        unfamiliar = known & (distances > self.calibration.familiar_within)
+        return Diagnosis(fault, chances, plausible, unfamiliar)
 
     def scores(self, samples: Samples) -> tuple[Array, Array]:
         """Return the uncalibrated class scores, and the distance in σ to the nearest prototype."""
         features = FEATURE_SETS[self.feature_set].compute(samples)
         scores, distances = self.network.respond(features)
-        if self.duval_weight:
-            scores = scores + self.duval_weight * (duval_vote(samples) - scores)
-        return scores, distances
+        return self.with_duval_vote(scores, samples), distances
+
+    def with_duval_vote(self, scores: Array, samples: Samples) -> Array:
+        if not (self.duval_weight or self.duval_weight_in_much_gas):
+            return scores
+        weights = self.duval_weight + self.duval_weight_in_much_gas * much_gas(samples)
+        if not weights.any():
+            return scores
+        return scores + weights.astype(np.float32)[:, None] * (duval_vote(samples) - scores)
 
     def possible(self, samples: Samples) -> NDArray[np.bool_]:
-        """Return which classes each row could have: there is no discharge without acetylene."""
-        possible = np.ones((len(samples), len(self.classes)), dtype=bool)
+        """Return which classes each row could have. The physics knows only dgawatch's own."""
         if self.classes == FAULTS:
-            possible[:, DISCHARGES] = _has_acetylene(samples)[:, None]
-        return possible
-
-
-def _has_acetylene(samples: Samples) -> NDArray[np.bool_]:
-    """A trace is within a monitor's error, so it counts only where little else has formed."""
-    if not has_gases(samples):
-        return samples[:, 0] > 0
-    enough = CLEAR_ACETYLENE_SHARE * samples.sum(axis=1)
-    return samples[:, C2H2] >= enough.clip(DETECTION_LIMITS_PPM[C2H2], DISCHARGE_ACETYLENE_PPM)
+            return possible_faults(samples)
+        return np.ones((len(samples), len(self.classes)), dtype=bool)
 
 
 class _Format(msgspec.Struct):
@@ -117,6 +111,7 @@ class _Stored(_Format):
     votes: list[list[Annotated[float, msgspec.Meta(ge=0)]]]
     widths: list[Positive] | None
     references: References
+    duval_weight_in_much_gas: Share = 0.0
 
 
 def encode_model(model: Model) -> bytes:
@@ -132,6 +127,7 @@ def encode_model(model: Model) -> bytes:
         model.network.votes.tolist(),
         None if model.network.widths is None else model.network.widths.tolist(),
         model.references,
+        model.duval_weight_in_much_gas,
     )
     return msgspec.json.encode(stored).replace(b"],[", b"],\n[") + b"\n"
 
@@ -143,6 +139,8 @@ def decode_model(text: bytes | str, origin: str) -> Model:
         stored = msgspec.json.decode(text, type=_Stored)
         names = FEATURE_SETS[stored.feature_set].usual_sigma
         sigma = np.array([stored.smoothing_factors[name] for name in names])
+        if stored.duval_weight + stored.duval_weight_in_much_gas > 1:
+            raise ValueError("the triangle has more than the whole vote")
         widths = None if stored.widths is None else np.array(stored.widths)
         model = Model(
             stored.feature_set,
@@ -152,9 +150,10 @@ def decode_model(text: bytes | str, origin: str) -> Model:
             stored.calibration,
             stored.references,
             stored.version,
+            stored.duval_weight_in_much_gas,
         )
         with np.errstate(all="raise", under="ignore"):  # Fails if the parts do not fit together.
-            model.diagnose(np.ones((1, len(FAULT_GASES))))
+            model.diagnose(np.outer([1, 1e4], [5, 4, 3, 2, 1]))
     except (ValueError, LookupError, FloatingPointError) as error:
         raise DgawatchError(
             f"{origin} is not a dgawatch model ({error}). `dgawatch train` writes one."

@@ -7,19 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.gases import FAULTS
+from models.learning.audit import clear_references, find_mistake
 from models.learning.cases import Cases
 from models.learning.model import Model
-from models.learning.site_training import adapt, is_supported
+from models.learning.site_training import STRENGTHS, adapt, is_supported
 
 MIN_FINDINGS = 12
 MIN_HELD_OUT = 4
 HELD_OUT_ONE_IN = 3
 MIN_SITE_ACCURACY = 0.5
-MAX_UNSUPPORTED = 0.3
-CLEAR_REFERENCE = 0.8
-"""A reference counts if the shipped model gives its label this probability or more."""
-FIRM_REFERENCE = 0.7
-"""A model has it right with this or more. Wrong labels do harm well before an answer flips."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +25,8 @@ class Verdict:
     candidate: Model | None = None
     site_accuracy: float | None = None
     reference_accuracy: float | None = None
+    strength: float | None = None
+    """How much of the tuned change the candidate makes."""
 
 
 def retrain(shipped: Model, live: Model, findings: Cases) -> Verdict:
@@ -43,23 +41,30 @@ def retrain(shipped: Model, live: Model, findings: Cases) -> Verdict:
             f"{MIN_FINDINGS}, with two faults that each occur twice. Record more with "
             "`dgawatch label`.",
         )
+    if mistake := find_mistake(shipped, findings):
+        return Verdict("kept", mistake)
     tuning = findings.take(~held_out)
-    supported = is_supported(shipped, tuning)
-    if supported.mean() < 1 - MAX_UNSUPPORTED:
-        return Verdict(
-            "kept",
-            f"{(~supported).sum()} of the {len(tuning)} findings to tune on contradict both the "
-            "shipped cases and the site's other findings: check the labels.",
-        )
-    candidate = adapt(shipped, tuning.take(supported))
     site, references = findings.take(held_out), clear_references(shipped)
+    candidates = adapt(shipped, tuning.take(is_supported(shipped, tuning)))
+    verdicts = [
+        _judge(candidate, strength, live, site, references)
+        for candidate, strength in zip(candidates, STRENGTHS, strict=True)
+    ]
+    return next((each for each in verdicts if each.outcome == "promoted"), verdicts[0])
+
+
+def _judge(
+    candidate: Model, strength: float, live: Model, site: Cases, references: Cases
+) -> Verdict:
     new, old = count_right(candidate, site), count_right(live, site)
-    new_references, old_references = (_count_firm(m, references) for m in (candidate, live))
+    new_references, old_references = (count_right(m, references) for m in (candidate, live))
     evidence = (
         f"The candidate got {new} of {len(site)} held-out findings right (live model: {old}), and "
         f"{new_references} of {len(references)} reference prototypes "
         f"(live model: {old_references})."
     )
+    if strength < 1:
+        evidence += f" It makes {strength:.0%} of the tuned change, as more was worse."
     objections = {
         "It is worse on the reference prototypes: check the labels.": (
             new_references < old_references
@@ -76,6 +81,7 @@ def retrain(shipped: Model, live: Model, findings: Cases) -> Verdict:
         candidate,
         new / len(site),
         new_references / len(references),
+        strength,
     )
 
 
@@ -90,21 +96,5 @@ def is_held_out(labels: NDArray[np.str_]) -> NDArray[np.bool_]:
     return held_out
 
 
-def clear_references(shipped: Model) -> Cases:
-    """Return the shipped references that are beyond doubt. A site may redraw the borderlines."""
-    labels, samples = (np.array(column) for column in zip(*shipped.references, strict=True))
-    references = Cases(samples, labels, np.arange(len(labels)))
-    return references.take(_chance_of_label(shipped, references) >= CLEAR_REFERENCE)
-
-
 def count_right(model: Model, cases: Cases) -> int:
     return int((model.diagnose(cases.samples).fault == cases.label_indices(FAULTS)).sum())
-
-
-def _count_firm(model: Model, references: Cases) -> int:
-    return int((_chance_of_label(model, references) >= FIRM_REFERENCE).sum())
-
-
-def _chance_of_label(model: Model, cases: Cases) -> NDArray[np.float32]:
-    chances = model.diagnose(cases.samples).probabilities
-    return chances[np.arange(len(cases)), cases.label_indices(FAULTS)]

@@ -4,17 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from models.learning.pnn import Array, Pnn
+from models.learning.pnn import CACHE_CELLS, Array, Pnn
 
 Rows = NDArray[np.intp]
 
-MIN_BLEND = 5
-START_WIDTH = 0.35
+MIN_BLEND = 6
+START_WIDTH = 0.4
 """In σ."""
-CHANGE_PENALTY = 0.3
-DESCENT_STEPS = 30
-WRONG_LABEL_CHANCE = 0.1
-"""Caps the pull of a case that no prototype explains."""
+CHANGE_PENALTY = 0.05
+DESCENT_STEPS = 90
 
 
 def cliques(points: Array, labels: Rows, size: int) -> Rows:
@@ -49,15 +47,17 @@ def blend(features: Array, case_votes: Array, sigma: Array, size: int) -> tuple[
     return Pnn(patterns, votes, sigma, np.full(len(votes), START_WIDTH)), clique_of_row
 
 
-def learn_prototypes(network: Pnn, features: Array, case_votes: Array) -> Pnn:
-    """Move, reweigh and resize prototypes until the network gives the cases their own classes.
+def learn_prototypes(network: Pnn, features: Array, wanted: Array, doubt: Array) -> Pnn:
+    """Move, reweigh and resize prototypes until the network gives each row its wanted classes.
 
-    Penalties hold each prototype near where it began.
+    `wanted` has a weight for each row and class. A row's `doubt`, the chance that it is wrong, caps
+    its pull where no prototype explains it. Penalties hold each prototype near where it began.
     """
     centre = features.mean(axis=0)
     points, patterns = ((rows - centre) / network.sigma for rows in (features, network.patterns))
-    norms, weights = np.square(points).sum(axis=1, keepdims=True), case_votes.sum(axis=1)
-    same_class = case_votes.argmax(axis=1)[:, None] == network.votes.argmax(axis=1)
+    inputs = np.column_stack([points, np.ones(len(points)), np.square(points).sum(axis=1)])
+    step = max(1, CACHE_CELLS // (2 * len(patterns)))
+    chunks = [slice(start, start + step) for start in range(0, len(points), step)]
 
     def changed(flat: Array) -> tuple[Array, Array, Array]:
         changes = flat.reshape(len(patterns), -1)
@@ -67,19 +67,28 @@ def learn_prototypes(network: Pnn, features: Array, case_votes: Array) -> Pnn:
     def loss_and_gradient(flat: Array) -> tuple[float, Array]:
         moved, votes, widths = changed(flat)
         spans = np.square(widths)
-        roots = spans / (points @ (-2 * moved.T) + norms + (np.square(moved).sum(axis=1) + spans))
-        shares = np.square(roots) * votes.sum(axis=1)
-        shares /= shares.sum(axis=1, keepdims=True)
-        right = (shares * same_class).sum(axis=1)
-        shares *= right[:, None] - same_class
-        shares *= (weights / (right + WRONG_LABEL_CHANCE))[:, None]
-        by_vote = shares.sum(axis=0)
-        shares *= roots
-        pulls = shares.sum(axis=0)
-        by_place = 4 * (shares.T @ points - pulls[:, None] * moved) / spans[:, None]
+        # inputs @ layer is 1 + (d / width)², and the kernel is its inverse square.
+        layer = np.vstack([-2 * moved.T, np.square(moved).sum(axis=1) + spans, np.ones(len(spans))])
+        layer /= spans
+        loss, by_class, moments = CHANGE_PENALTY * flat @ flat, np.zeros_like(votes), 0 * layer
+        for rows in chunks:
+            roots = np.reciprocal(inputs[rows] @ layer)
+            kernels = np.square(roots)
+            scores = kernels @ votes
+            totals = scores.sum(axis=1, keepdims=True)
+            chances = scores / totals
+            hedged = chances + doubt[rows, None]
+            loss -= (wanted[rows] * np.log(hedged)).sum()
+            gains = wanted[rows] / hedged
+            by_score = ((gains * chances).sum(axis=1, keepdims=True) - gains) / totals
+            by_class += kernels.T @ by_score
+            kernels *= roots
+            kernels *= by_score @ votes.T
+            moments += inputs[rows].T @ kernels
+        by_vote, pulls = (by_class * votes).sum(axis=1), moments[-2]
+        by_place = 4 * (moments[:-2].T - pulls[:, None] * moved) / spans[:, None]
         gradient = np.column_stack([by_place, by_vote, 2 * (by_vote - pulls)]).ravel()
-        loss = CHANGE_PENALTY * flat @ flat - weights @ np.log(right + WRONG_LABEL_CHANCE)
-        return loss, gradient + 2 * CHANGE_PENALTY * flat
+        return float(loss), gradient + 2 * CHANGE_PENALTY * flat
 
     start, limits = np.zeros(patterns.size + 2 * len(patterns)), {"maxiter": DESCENT_STEPS}
     found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=limits)

@@ -15,6 +15,7 @@ from models.learning.model import default_model
 from models.learning.promotion import Verdict, retrain
 from stream.patience import OUTAGES, patiently
 from stream.retraining.cases import site_cases
+from stream.retraining.shipped import adopt_shipped_model
 from stream.retraining.status import RetrainingStatus, write_status
 from stream.settings import Settings
 from stream.stores.database import connect, migrate
@@ -52,6 +53,7 @@ def retrain_once(settings: Settings) -> Run:
     """
     with connect(settings) as connection, connect_redis(settings) as client:
         migrate(connection)
+        adopt_shipped_model(connection)
         connection.execute("SELECT pg_advisory_lock(%s)", [JOB_LOCK])
         _fail_unfinished(connection, "The job was stopped before it finished.")
         [(run_id,)] = connection.execute(
@@ -121,6 +123,7 @@ def _serve(settings: Settings) -> None:
     job = Thread()
     with connect(settings) as connection, connect_redis(settings) as client:
         migrate(connection)
+        adopt_shipped_model(connection)
         while True:
             publish_live_model(connection, client)
             status = _status(connection, settings.retrain_every_hours * 3600)

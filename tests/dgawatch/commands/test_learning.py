@@ -22,7 +22,8 @@ def by_method(result):
 
 
 def test_the_documented_command_rebuilds_the_shipped_model(dgawatch, shared_data, tmp_path):
-    dgawatch("train", shared_data / "cases.csv", "--output", tmp_path / "model.json")
+    files = shared_data / "cases.csv", "--inspected", shared_data / "tc10.csv"
+    dgawatch("train", *files, "--output", tmp_path / "model.json")
     assert (tmp_path / "model.json").read_bytes() == SHIPPED_MODEL.read_bytes()
 
 
@@ -61,6 +62,7 @@ def test_a_file_of_ratios_with_its_own_labels_trains_and_scores(dgawatch, tmp_pa
         ("train cases.csv --output cases.csv", "is not a .json file"),
         ("train few.csv", "Training needs"),
         ("train ratios.csv --features gas-ratios", "need the five gases"),
+        ("train cases.csv --inspected ratios.csv", "One file has gases and the other ratios"),
         ("evaluate ratios.csv", "need the five gases"),
         ("evaluate cases.csv --model cases.csv", "not a dgawatch model"),
         ("evaluate cases.csv --model absent.json", "absent.json"),

@@ -20,7 +20,7 @@ ANY_GASES[::97, 1] = np.nan
 @pytest.fixture(scope="module", params=["shipped", "retrained"])
 def model(request):
     shipped = default_model()
-    return shipped if request.param == "shipped" else adapt(shipped, invented_cases(17))
+    return shipped if request.param == "shipped" else adapt(shipped, invented_cases(17))[0]
 
 
 def test_names_each_typical_fault(model):
@@ -58,6 +58,14 @@ def test_no_discharge_is_named_or_plausible_without_acetylene(model):
     assert not diagnosis.plausible[:, DISCHARGES].any()
 
 
+def test_the_triangle_has_more_say_in_much_gas():
+    # DL/T 722 and most cases call these ratios T2. Ethylene is 62 % of the triangle, which is T3.
+    gases = np.outer([1, 2, 100], [20, 80, 80, 130, 0])
+    little, more, much = default_model().diagnose(gases).probabilities[:, FAULTS.index("T3")]
+    assert more == pytest.approx(little, abs=0.02)
+    assert little < 0.5 < much
+
+
 def test_a_missing_gas_or_no_gas_names_no_fault_and_leaves_the_input_alone():
     gases = np.array([[100, np.nan, 5, 5, 5], [0, 0, 0, 0, 0], [np.inf, 1, 1, 1, 1]])
     diagnosis = default_model().diagnose(gases)
@@ -92,6 +100,7 @@ def test_storing_changes_no_answer(model):
         {"widths": [1, 1]},
         {"classes": ["PD", "D1"]},
         {"duval_weight": 7},
+        {"duval_weight_in_much_gas": 0.9, "duval_weight": 0.9},
         {"calibration": {"floor": -5}},
     ],
     ids=lambda damage: next(iter(damage)),

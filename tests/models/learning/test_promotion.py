@@ -1,13 +1,17 @@
 """What a site's findings may and may not do to the model."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from benchmarks.retraining import CORRUPTIONS
 from models.learning import promotion
+from models.learning.audit import clear_references, find_mistake
 from models.learning.model import default_model
 from models.learning.promotion import is_held_out, retrain
+from models.learning.site_training import STRENGTHS
 from tests.sites import PECULIAR_SITE, TYPICAL, accuracy, invented_cases
 
 SHIPPED = default_model()
@@ -38,6 +42,57 @@ def test_a_candidate_worse_than_the_live_model_on_the_site_is_kept_out():
     assert "worse on this site's findings" in verdict.reason
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_right_but_noisy_findings_are_promoted_and_the_model_is_no_worse(seed):
+    findings = invented_cases(240, seed=seed, noise=0.5)
+    verdict = retrain(SHIPPED, SHIPPED, findings)
+    assert verdict.outcome == "promoted"
+    for cases in (findings.take(is_held_out(findings.labels)), clear_references(SHIPPED)):
+        assert accuracy(verdict.candidate, cases) >= accuracy(SHIPPED, cases)
+
+
+def test_findings_can_overrule_the_triangle_in_much_gas():
+    site = TYPICAL | {"T2": (2000, 8000, 8000, 13000, 0)}  # The triangle says T3.
+    verdict = retrain(SHIPPED, SHIPPED, invented_cases(120, centres=site))
+    unseen = invented_cases(100, seed=1, centres={"T2": site["T2"]})
+    assert accuracy(SHIPPED, unseen) < 0.5 < 0.9 < accuracy(verdict.candidate, unseen)
+
+
+@pytest.mark.parametrize(
+    ("corruption", "reason"),
+    [
+        ("shuffled", "check the labels"),
+        ("30 % guessed", "check the labels"),
+        ("D2 as PD", "gases rule out"),
+        ("T3 as T2", "typical of T3 are recorded as T2"),
+        ("D1 and D2 swapped", "typical of D. are recorded as D."),
+        ("T1 and T2 swapped", "typical of T[12] are recorded as T[12]"),
+        ("D1 and D2 swapped in the newest half", "are recorded as D"),
+        ("C2H6 and C2H4 exchanged", "C2H6 and C2H4 exchanged"),
+        ("C2H6 and C2H2 exchanged", "C2H6 and C2H2 exchanged"),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_corrupted_batch_is_kept_out_and_the_mistake_is_named(corruption, reason, seed):
+    findings = invented_cases(240, seed=seed, noise=0.5)
+    corrupted = CORRUPTIONS[corruption](findings, np.random.default_rng(seed))
+    verdict = retrain(SHIPPED, SHIPPED, corrupted)
+    assert verdict.outcome == "kept"
+    assert re.search(reason, verdict.reason)
+
+
+@pytest.mark.parametrize("last", list(TYPICAL))
+def test_findings_sorted_by_fault_are_no_mistake(last):
+    findings = invented_cases(900, noise=0.5)
+    assert find_mistake(SHIPPED, findings.take(np.argsort(findings.labels == last))) is None
+
+
+def test_many_right_findings_do_not_hide_a_wrong_batch():
+    findings = invented_cases(1000, noise=0.3)
+    findings.labels[-70:] = np.roll(findings.labels[-70:], 1)
+    assert "Among the newest" in retrain(SHIPPED, SHIPPED, findings).reason
+
+
 @pytest.mark.parametrize("count", [18, 60, 300])
 @pytest.mark.parametrize("shift", [1, 2, 3])
 def test_consistently_wrong_labels_are_kept_out(count, shift):
@@ -56,7 +111,9 @@ def test_random_labels_are_kept_out(seed):
 
 def test_neither_a_held_out_finding_nor_its_copy_is_tuned_on(monkeypatch):
     tuned_on = []
-    monkeypatch.setattr(promotion, "adapt", lambda model, cases: tuned_on.append(cases) or model)
+    monkeypatch.setattr(
+        promotion, "adapt", lambda model, cases: tuned_on.append(cases) or [model] * len(STRENGTHS)
+    )
     findings = invented_cases(36)
     retrain(SHIPPED, SHIPPED, findings.take(np.repeat(np.arange(36), 3)))
     assert tuned_on[0].groups.tolist() == findings.groups[~is_held_out(findings.labels)].tolist()

@@ -12,12 +12,13 @@ from models.gases import FAULTS
 from models.learning import prototypes
 from models.learning.calibration import calibrate
 from models.learning.cases import Cases, duplicate_groups, grouped_folds
+from models.learning.committee import blurred_zones, fit_committee
 from models.learning.evaluation import calibration_error, score, wilson_interval
 from models.learning.features import coded_ratios, gas_ratios, raw_ratios
 from models.learning.model import encode_model
 from models.learning.training import fit
 from models.learning.validation import diagnose_held_out, honesty
-from tests.sites import accuracy, invented_cases
+from tests.sites import TYPICAL, accuracy, invented_cases
 
 NOISY = invented_cases(300, noise=0.7)
 
@@ -55,6 +56,54 @@ def test_copies_and_healthy_units_change_nothing(noisy_model):
     assert encode_model(fit(padded)) == encode_model(noisy_model)
 
 
+def test_a_label_that_the_physics_rules_out_teaches_nothing():
+    cases = invented_cases(120)
+    cases.labels[np.flatnonzero(cases.labels == "D1")[:12]] = "PD"
+    model = fit(cases)
+    acetylene_share = model.network.patterns[:, -1]
+    assert acetylene_share[model.network.votes[:, 0] > 0].max() < 0.1
+
+
+def test_labels_that_are_mostly_impossible_are_refused():
+    cases = invented_cases(60, centres={"D1": TYPICAL["T1"], "PD": TYPICAL["D2"]})
+    with pytest.raises(DgawatchError, match="rule out the labels of 60 of 60"):
+        fit(cases)
+
+
+def test_a_label_of_t1_or_t2_teaches_that_it_is_one_of_them():
+    ethane_rich = (30, 100, 300, 330, 0)
+    cases = invented_cases(210, centres=TYPICAL | {"T3": ethane_rich, "T1T2": TYPICAL["T3"]})
+    answers = fit(cases).diagnose(np.array([TYPICAL["T3"]]) / 2).fault
+    assert FAULTS[answers[0]] in ("T1", "T2")
+
+
+def test_an_inspected_case_replaces_its_copies_and_outweighs_another():
+    cases = invented_cases(120)
+    inspected = Cases(cases.samples[:2] * 1.001, np.array(["T1", "D2"]), np.arange(2))
+    joined = cases.with_inspected(inspected)
+    assert joined.labels.tolist() == [*cases.labels[2:], "T1", "D2"]
+    assert len(set(joined.groups)) == 120
+
+    disputed = invented_cases(60, centres=dict.fromkeys(("D1", "D2"), (300, 70, 10, 70, 170)))
+    chances = [
+        fit(replace(disputed, inspected=disputed.labels == fault))
+        .diagnose(disputed.samples)
+        .probabilities[:, FAULTS.index("D1")]
+        .mean()
+        for fault in ("D1", "D2")
+    ]
+    assert chances[0] > 0.5 > chances[1]
+
+
+def test_the_committee_learns_what_a_zone_means_from_the_labels():
+    cases = invented_cases(120)
+    swapped = np.eye(6, dtype=bool)[[0, 2, 1, 3, 4, 5]][cases.label_indices(FAULTS)]
+    zones = blurred_zones(cases.samples, np.random.default_rng(0))
+    committee = fit_committee(zones, swapped, np.ones(120))
+    said = committee.probabilities(np.array(list(TYPICAL.values()), dtype=float)).argmax(axis=1)
+    assert said.tolist() == [0, 2, 1, 3, 4, 5]
+
+
 def test_confidence_holds_on_new_cases(noisy_model):
     unseen = invented_cases(3000, seed=1, noise=0.7)
     assert 0.7 < accuracy(noisy_model, unseen) < 0.95  # Hard enough for confidence to matter.
@@ -68,7 +117,7 @@ def test_confidence_holds_on_new_cases(noisy_model):
 def test_the_model_holds_blends_and_no_case(noisy_model):
     features = gas_ratios(NOISY.samples)
     assert np.bincount(prototypes.cliques(features, NOISY.label_indices(FAULTS), 5)).min() == 5
-    assert len(noisy_model.network.patterns) == len(noisy_model.references) == len(NOISY) // 5
+    assert max(len(noisy_model.network.patterns), len(noisy_model.references)) <= len(NOISY) // 6
     assert np.abs(noisy_model.network.patterns[:, None] - features).max(axis=2).min() > 0.01
 
 
@@ -83,7 +132,7 @@ def test_prototypes_descend_the_true_gradient(monkeypatch):
     monkeypatch.setattr(prototypes, "minimize", checked)
     features, votes = gas_ratios(NOISY.samples[:60]), np.eye(6)[NOISY.label_indices(FAULTS)[:60]]
     blended, _ = prototypes.blend(features, votes, np.ones(18), 5)
-    learned = prototypes.learn_prototypes(blended, features, votes)
+    learned = prototypes.learn_prototypes(blended, features, votes + 0.1, np.full(60, 0.1))
     before, after = ((each.probabilities(features) * votes).sum() for each in (blended, learned))
     assert errors[0] < 1e-3
     assert after > before
@@ -92,7 +141,7 @@ def test_prototypes_descend_the_true_gradient(monkeypatch):
 def test_calibration_tempers_scores_that_are_too_sure():
     labels = (np.arange(1000) % 10 < 3).astype(int)
     scores, possible = np.tile([0.99, 0.01], (1000, 1)), np.ones((1000, 2), dtype=bool)
-    calibration = calibrate(scores, possible, np.zeros(1000), labels)
+    calibration = calibrate(scores, possible, np.zeros(1000), np.eye(2, dtype=bool)[labels])
     assert calibration.probabilities(scores, possible)[0, 0] == pytest.approx(0.7, abs=0.02)
 
 

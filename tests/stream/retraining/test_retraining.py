@@ -20,11 +20,13 @@ from stream.stores.database import connect
 from stream.stores.model_store import (
     MODEL_KEY,
     PATTERNS_KEY,
+    add_live_version,
     list_versions,
     live_model,
     restore_model,
     roll_back,
     stored_live_model,
+    versions_locked,
 )
 from stream.stores.state_store import connect_redis
 from tests.sites import PECULIAR_SITE, TYPICAL, accuracy, invented_cases, write_cases
@@ -124,8 +126,23 @@ def test_a_batch_of_wrong_labels_leaves_the_live_model(settings, database, clien
     batch = invented_cases(240, seed=2)
     record(database, replace(batch, labels=mistake(batch.labels, 3)))
     assert retrain_once(settings).outcome == "kept"
-    assert "held-out findings right" in recent_runs(database, 1)[0]["reason"]
+    assert "check the labels" in recent_runs(database, 1)[0]["reason"]
     assert_live(database, client, 2)
+
+
+@pytest.mark.parametrize(("site_cases", "version"), [(0, 3), (40, 2)])
+def test_an_upgrade_replaces_an_earlier_shipped_model_once_and_never_a_sites_own(
+    settings, database, client, site_cases, version
+):
+    earlier = replace(default_model(), duval_weight=0.15)
+    with versions_locked(database):
+        add_live_version(database, earlier, site_cases, None, None)
+        database.execute("DELETE FROM models WHERE version = 1")
+    assert retrain_once(settings).version == version
+    assert_live(database, client, version)
+    assert live_model(client, None).duval_weight == (0.15 if site_cases else 0)
+    roll_back(database, 2)
+    assert retrain_once(settings).version == 2
 
 
 def test_two_jobs_at_once_make_one_version(settings, database, client):
