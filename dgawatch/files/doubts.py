@@ -30,9 +30,10 @@ def is_table_of_limits(layout: Layout) -> bool:
     if "time" in layout.roles or not 0 < len(rows) <= MOST_ROWS_OF_LIMITS:
         return False
     captions = {fold(next(filter(None, row))) for row in rows}
-    graded = sum(bool(GRADE.search(caption)) for caption in captions)
-    named = "transformer" in layout.roles
-    return not named and (bool(GRADE.search(fold(layout.table.sheet))) or 2 * graded > len(rows))
+    is_graded = all(GRADE.search(caption) for caption in captions)
+    return "transformer" not in layout.roles and (
+        is_graded or bool(GRADE.search(fold(layout.table.sheet)))
+    )
 
 
 def about_columns(layout: Layout) -> Iterator[str]:

@@ -63,7 +63,13 @@ def measure_in(index: int, header: str) -> Measure | None:
     name = "_".join(sorted(places, key=places.__getitem__))
     if name in RATIOS and "+" not in text:
         return Measure(index, name)
-    if len(places) != 1 or DERIVED.search(text):
+    if len(places) != 1:
+        return None
+    before, after = text[: places[name]], text[places[name] :]
+    if FORMULA.search(before) and "/" in before:
+        return None
+    text = before.replace("/", " ") + after.removesuffix("/value")  # A tag's path is no ratio.
+    if DERIVED.search(text):
         return None
     return Measure(index, name, to_ppm, " ".join(re.findall(r"\w+", FILLER.sub(" ", text))))
 

@@ -51,8 +51,8 @@ class LongReader(RowReader):
         channel = np.array([CHANNEL_NAMES.index(p.channel) if p else -1 for p in points], np.int8)[
             codes
         ]
-        # Rows with no time are titles, and the headers and annotations between InfluxDB's tables.
-        foreign = (channel < 0) & self.kept & facts["us"].is_not_null().to_numpy()
+        # Rows with no number are titles, and the headers and annotations between InfluxDB's tables.
+        foreign = (channel < 0) & self.kept & np.isfinite(self.values[:, 0])
         unread_codes = sorted(np.unique(codes[foreign]), key=lambda c: not resembles_gas(tags[c]))
         if unread := [tags[code] for code in unread_codes if tags[code]]:
             self.notes.add(

@@ -48,7 +48,8 @@ class Naming:
 
     def unit(self, cells: dict[str, str]) -> Unit:
         """Return the unit named "[site] transformer [compartment] [phase]"."""
-        site, transformer = cells.get("site", ""), cells.get("transformer", self.default)
+        site = cells.get("site", "")
+        transformer = cells.get("transformer", self.default) or cells.get("serial", "")
         said = [cells.get(role, "") for role in ("compartment", "phase", "tag")] + [self.qualifier]
         words, phases = map(list, zip(*map(split_compartment, said), strict=True))
         if "transformer" not in cells and phases[2]:

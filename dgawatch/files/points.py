@@ -65,38 +65,37 @@ def _readings(
     channel: NDArray[np.int8],
 ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """Return the rows in order, and which of them start a reading."""
-
-    def split(
-        rows: NDArray[np.intp], keys: NDArray[np.integer]
-    ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-        by_key = np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")
-        rows, keys = rows[by_key], keys[by_key]
-        times, starts = time_us[rows], np.ones(len(rows), bool)
-        starts[1:] = keys[1:] != keys[:-1]
-        edges = [*np.flatnonzero(starts).tolist(), len(rows)]
-        for begin, end in itertools.pairwise(edges):
-            if (times[begin + 1 : end] < times[begin : end - 1]).any():
-                by_time = begin + np.argsort(times[begin:end], kind="stable")
-                rows[begin:end], times[begin:end] = rows[by_time], times[by_time]
-        starts[1:] |= np.diff(times) > ONE_READING_US
-        return rows, starts
-
-    order, starts = split(rows, series[rows])
+    keys = series[rows]
+    order = rows[np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")]
+    times, starts = time_us[order], np.zeros(len(rows), bool)
+    counts = np.bincount(keys)
+    for begin, end in itertools.pairwise([0, *np.cumsum(counts[counts > 0]).tolist()]):
+        starts[begin] = True
+        if (times[begin + 1 : end] < times[begin : end - 1]).any():
+            by_time = begin + np.argsort(times[begin:end], kind="stable")
+            order[begin:end], times[begin:end] = order[by_time], times[by_time]
+    starts[1:] |= np.diff(times) > ONE_READING_US
     if not len(rows):
         return order, starts
-    bits, firsts = np.left_shift(1, channel[order], dtype=np.int16), np.flatnonzero(starts)
-    if np.bitwise_count(np.bitwise_or.reduceat(bits, firsts)).sum() == len(order):
-        return order, starts
 
-    # Some gas comes twice within a minute. A second value of the same time is another sample.
-    same = pl.DataFrame({"series": series[rows], "us": time_us[rows], "channel": channel[rows]})
-    repeat = same.select(pl.int_range(pl.len()).over(same.columns)).to_series().to_numpy()
-    order, starts = split(rows, series[rows] * (repeat.max() + 1) + repeat)
-    seen = 0
-    for row, (is_start, gas) in enumerate(
-        zip(starts.tolist(), channel[order].tolist(), strict=True)
-    ):
-        if is_start or seen >> gas & 1:
-            starts[row], seen = True, 0
-        seen |= 1 << gas
+    bits, firsts = np.left_shift(1, channel[order], dtype=np.int16), np.flatnonzero(starts)
+    sizes = np.diff(firsts, append=len(order))
+    has_repeats = np.bitwise_count(np.bitwise_or.reduceat(bits, firsts)) < sizes
+    if len(crowded := np.flatnonzero(np.repeat(has_repeats, sizes))):
+        moved, starts[crowded] = _parted(starts[crowded], times[crowded], bits[crowded])
+        order[crowded] = order[crowded[moved]]
     return order, starts
+
+
+def _parted(
+    starts: NDArray[np.bool_], times: NDArray[np.int64], bits: NDArray[np.int16]
+) -> tuple[NDArray[np.intp], list[bool]]:
+    """Part the runs in which a gas comes twice. A second value of one time is another sample."""
+    points = pl.DataFrame({"run": np.cumsum(starts), "us": times, "bit": bits})
+    points = points.with_row_index().with_columns(copy=pl.int_range(pl.len()).over(points.columns))
+    points = points.sort("run", "copy", maintain_order=True)
+    seen, previous, parted = 0, None, []
+    for sample, bit in points.select(pl.struct("run", "copy").rle_id(), "bit").iter_rows():
+        parted.append(is_start := sample != previous or bool(seen & bit))
+        seen, previous = bit if is_start else seen | bit, sample
+    return points["index"].to_numpy().astype(np.intp), parted

@@ -1,5 +1,6 @@
 """Read every row of one table, a piece at a time, so that memory holds numbers and not text."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -17,7 +18,7 @@ from dgawatch.files.options import ReadOptions
 from dgawatch.files.points import unstaggered
 from dgawatch.files.rows import Purpose, Rows, only
 from dgawatch.files.times import NO_TIME, TimeReader, joined_parts
-from dgawatch.files.vocabulary import SUMMARY, fold
+from dgawatch.files.vocabulary import GRADE, SUMMARY, fold
 from models.errors import DgawatchError
 from models.gases import FAULT_GASES
 from models.readings import EARLIEST_US, MAX_NAME_LENGTH, Source
@@ -69,6 +70,10 @@ class RowReader:
         if purpose == "cases" or "source" in roles:
             wanted += TEXT_ROLES[purpose]
         self.coded: dict[Any, int] = {role: roles[role] for role in wanted if role in roles}
+        headers = list(map(fold, layout.headers))
+        self.is_toa = "apprtype" in headers
+        if self.is_toa and "serialnum" in headers:  # Either may identify the equipment.
+            self.coded["serial"] = headers.index("serialnum")
         if purpose == "history":
             self.coded |= {index: index for index in doubts.possible_names(layout)}
         self.codes = {key: Codes() for key in self.coded}
@@ -116,8 +121,10 @@ class RowReader:
             self.oil.append(oil.read_oil(piece, self.oil_columns, self.numbers))
         facts = pl.DataFrame({"dropped": dropped, "empty": empty})
         if self.purpose != "history":
+            # A report with a column for each sample often has others for its limits.
+            patterns = [SUMMARY, GRADE] if layout.table.row_word == "column" else [SUMMARY]
             captions = set(range(min(m.index for m in measures))) - {roles.get("label")}
-            facts = facts.with_columns(summary=_is_summary(piece, captions))
+            facts = facts.with_columns(summary=_is_summary(piece, captions, patterns))
         return values, facts
 
     def finish(self, naming: names.Naming) -> Rows:
@@ -193,19 +200,13 @@ class RowReader:
             marked = each(columns["exclude"], lambda text: not vocabulary.NO.fullmatch(fold(text)))
             self._leave_out(marked, "being marked to exclude")
         if "apparatus" in columns:
-            is_toa = fold(headers[roles["apparatus"]]) == "apprtype"
-            other = each(columns["apparatus"], lambda text: _is_other_apparatus(text, is_toa))
+            other = each(columns["apparatus"], lambda text: _is_other_apparatus(text, self.is_toa))
             texts, codes = columns["apparatus"]
             self._leave_out(other, "being of other apparatus", texts[codes[other.argmax()]])
 
-        named, blocks = {}, None
-        for role in (role for role in names.NAME_ROLES if role in columns):
-            texts, codes = columns[role]
-            is_reading = ~facts["dropped"].to_numpy() & ~facts["empty"].to_numpy()
-            named[role] = texts, names.filled_down(codes, is_reading, blocks)
-            if role == "transformer":
-                # A row that names its transformer inherits no compartment or phase.
-                blocks = np.cumsum(codes > 0, dtype=np.int32) if len(columns) > 1 else None
+        named = {role: columns[role] for role in (*names.NAME_ROLES, "serial") if role in columns}
+        if not self.is_toa:
+            _fill_down(named, ~facts["dropped"].to_numpy() & ~facts["empty"].to_numpy())
         if "owner" in columns:
             named["tag"] = columns["owner"]
         if "transformer" in roles:
@@ -244,6 +245,15 @@ class RowReader:
         return np.full(len(facts), NO_TIME)
 
 
+def _fill_down(named: dict[str, Column], is_reading: NDArray[np.bool_]) -> None:
+    blocks = None
+    for role, (texts, codes) in named.items():
+        named[role] = texts, names.filled_down(codes, is_reading, blocks)
+        if role == "transformer" and len(named) > 1:
+            # A row that names its transformer inherits no compartment or phase.
+            blocks = np.cumsum(codes > 0, dtype=np.int32)
+
+
 def _source_of(cell: str) -> Source | None:
     text = fold(cell)
     return Source.__members__.get(text) or (Source.lab if vocabulary.LAB.search(text) else None)
@@ -257,12 +267,14 @@ def _is_other_apparatus(cell: str, is_toa: bool) -> bool:
     return is_toa or bool(vocabulary.OTHER_APPARATUS.search(text))
 
 
-def _is_summary(piece: pl.DataFrame, captions: set[int]) -> pl.Series:
+def _is_summary(
+    piece: pl.DataFrame, captions: set[int], patterns: list[re.Pattern[str]]
+) -> pl.Series:
     """Tell the rows that call themselves "Average", "Limit" or the like in these columns."""
     summary = pl.repeat(False, len(piece), eager=True)
     for column in (piece[str(index)] for index in captions):
         if column.dtype == pl.String:
             worded = column.filter(~column.str.contains(r"\d\d")).unique()
-            found = [text for text in worded if SUMMARY.search(fold(text))]
+            found = [text for text in worded if any(p.search(fold(text)) for p in patterns)]
             summary |= column.is_in(found).fill_null(False)
     return summary

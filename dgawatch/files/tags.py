@@ -17,6 +17,7 @@ FILLER = re.compile(
     r'|\w+ ?[=:] ?(?=")|(?<=[{,]) ?\w+[=:]'
 )
 SETTING = words(r"max|min|hi|lo|hh|ll|hihi|sp|lim|alm|q")
+ANY_CHANNEL = re.compile("|".join(name.pattern for name in (GAS_NAMES | OIL_NAMES).values()))
 
 
 class Point(NamedTuple):
@@ -32,37 +33,43 @@ def point_in(tag: str, unit: str = "") -> Point | None:
     """Return what a tag such as "North.T1.DGA.H2_ppm" stands for, or None if it is not ours."""
     tag = SERVER.sub("", tag[:MAX_HEADER_LENGTH].strip())
     for start in (match.start() for match in WORD_START.finditer(tag)):
-        before, rest = tag[:start], FILLER.sub(_keep_unit, tag[start:]).rstrip("/")
-        is_gas = any(pattern.match(spaced(rest)) for pattern in GAS_NAMES.values())
-        if not is_gas and not any(pattern.match(spaced(rest)) for pattern in OIL_NAMES.values()):
+        if not (point := _point_from(tag[start:], unit)):
             continue
         # What comes just before may make it a rate, a share or a ratio.
-        previous = "".join(re.findall(r"[\w%]+", fold(before))[-1:])
-        if previous.endswith("%") or any(
-            pattern.fullmatch(previous) for pattern in (DERIVED, SETTING, *GAS_NAMES.values())
-        ):
-            continue
-        if not is_gas and (oil := oil_in(0, f"{rest} {unit}")):
-            return Point(oil.name, oil.conversion, _owner(before))
-        gas = measure_in(0, rest)
-        if is_gas and gas and gas.name in GAS_NAMES and not SETTING.search(gas.qualifier):
-            if not (stated := measure_in(0, f"{rest} {unit}")):
-                return None
-            own = set(gas.qualifier.split())
-            after = [
-                word
-                for word in re.findall(r"[\w-]+", rest.replace("_", " "))
-                if own & set(re.findall(r"\w+", fold(word)))
-            ]
-            conversion = (stated.stated_ppm, 0.0) if stated.stated_ppm else None
-            return Point(gas.name, conversion, _owner(" ".join([before, *after])))
+        previous = "".join(re.findall(r"[\w%]+", fold(tag[:start]))[-1:])
+        if not previous.endswith("%") and not _is_qualifier(previous):
+            return point._replace(owner=_owner(f"{tag[:start]} {point.owner}"))
     return None
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_qualifier(word: str) -> bool:
+    return any(pattern.fullmatch(word) for pattern in (DERIVED, SETTING, *GAS_NAMES.values()))
+
+
+@functools.lru_cache(maxsize=4096)
+def _point_from(ending: str, unit: str) -> Point | None:
+    """Read the end of a tag, if it starts with what is measured."""
+    if not ANY_CHANNEL.match(spaced(ending)):
+        return None
+    text = FILLER.sub(_keep_unit, ending).rstrip("/")
+    if oil := oil_in(0, f"{text} {unit}"):
+        return Point(oil.name, oil.conversion, "")
+    gas, stated = measure_in(0, text), measure_in(0, f"{text} {unit}")
+    if not (gas and stated and gas.name in GAS_NAMES and GAS_NAMES[gas.name].match(spaced(text))):
+        return None
+    if SETTING.search(gas.qualifier):
+        return None
+    own, parts = set(gas.qualifier.split()), re.findall(r"[\w-]+", text.replace("_", " "))
+    after = [part for part in parts if own & set(re.findall(r"\w+", fold(part)))]
+    return Point(gas.name, (stated.stated_ppm, 0.0) if stated.stated_ppm else None, " ".join(after))
 
 
 def _keep_unit(filler: re.Match[str]) -> str:
     return filler[0] if filler[0].lower() == "ppm" else ""
 
 
+@functools.lru_cache(maxsize=4096)
 def _owner(text: str) -> str:
     """Drop the words that every tag has, and the separators that they leave behind."""
     marks = r"[\s._/\\:|,{}\"-]"

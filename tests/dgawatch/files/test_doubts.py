@@ -113,3 +113,8 @@ def test_sheets_of_limits_are_not_samples(read, capsys):
     }
     assert names(read(workbook)) == ["T1"]
     assert capsys.readouterr().err.count("limits or weights") == 3
+
+
+def test_a_reports_columns_of_limits_are_not_samples(read):
+    gases = "".join(f"{gas},{n},100,700\n" for n, gas in enumerate(FIVE.split(","), 1))
+    assert five(read("Gas,Result,Caution,Alarm\n" + gases)) == [[1, 2, 3, 4, 5]]

@@ -44,6 +44,11 @@ def test_a_toa_export(read, capsys):
     assert "marked to exclude: line 7" in said
 
 
+def test_toa_equipment_with_no_number_goes_by_its_serial(read):
+    text = table("equipnum,serialnum,apprtype", "42,S9,TRN", ",S10,TRN")
+    assert names(read(text)) == ["42", "S10"]
+
+
 def test_other_ways_to_say_that_it_is_a_tap_changer(read):
     expected = {"T1 tap changer": "tap_changer"}
     text = table("Transformer", "T1")

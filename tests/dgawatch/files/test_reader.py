@@ -38,6 +38,7 @@ def test_a_time_that_workers_would_reject_is_left_out(read, capsys):
         "Wasserstoff;Methan;Ethan;Ethen;Ethin;Kohlenmonoxid;Kohlenstoffdioxid;Sauerstoff;Stickstoff",
         "Hidrogen;Metana;Etana;Etilena;Asetilena;Karbon Monoksida;Karbon Dioksida;Oksigen;Nitrogen",
         "氢气;甲烷（μL/L）;乙烷;乙烯;乙炔;一氧化碳;二氧化碳;氧气;氮气",
+        ";".join(f"North/T1/{gas}/Value" for gas in GASES),
         ";".join(f"MAIN: {gas} [µl/l]" for gas in GASES),
     ],
 )
@@ -50,7 +51,7 @@ def test_gas_names(read, header):
     [
         *("CO2/CO", "O2:N2", "Ratio_O2_N2", "CO rate", "CO (ppm/day)", "CO ppm/d", "CO limit"),
         *("CO alarm", "ΔCO", "log_CO", "Total CO", "CO+CO2", "H2O", "H2S", "%CH4", "H2 norm"),
-        *("CO Grenzwert", "CO产气速率", "Comment", "Methanol", "C3H6", "CO-Operator"),
+        *("CO Grenzwert", "CO产气速率", "Comment", "Methanol", "C3H6", "C3H6/CO", "CO-Operator"),
     ],
 )
 def test_columns_that_only_look_like_gases_are_ignored(read, decoy):
