@@ -4,30 +4,38 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import IntEnum
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from models.verdicts import AlertKind
+
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 SECOND_US = 1_000_000
-HOUR_US = 3600 * SECOND_US
+MINUTE_US = 60 * SECOND_US
+HOUR_US = 60 * MINUTE_US
 DAY_US = 24 * HOUR_US
 YEAR_DAYS = 365.25
 EARLIEST_US = (datetime(1900, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
 MAX_NAME_LENGTH = 200
 VALID_NAME = re.compile(rf"(?!\s*$)[^\x00-\x1f\x7f-\x9f]{{1,{MAX_NAME_LENGTH}}}")
 NAME_RULE = f"must have 1 to {MAX_NAME_LENGTH} characters and no control characters"
+_EQUALLY_SEVERE_PPM = (101, 97, 199, 53, 2.3, 10_007, 100_003, 1e8, 3e8)
+
+Entry = TypeVar("Entry")
 
 
 class Source(IntEnum):
-    """What a row is. The last three are operator events, whose gases are all missing."""
+    """What a row is. From `close` on they are operator events, which measure nothing."""
 
     monitor = 0
     lab = 1
-    acknowledge = 2
+    close = 2
     degassing = 3
     calibration = 4
+    acknowledge = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,28 +48,55 @@ class Readings:
     time_us: NDArray[np.int64]
     """Sample time, in microseconds since 1970 UTC."""
     gases: NDArray[np.float64]
-    """Shape (rows, 9), in ppm, in the order of `GASES`. NaN is missing."""
+    """Shape (rows, 9), in ppm, in the order of `GASES`. NaN is missing.
+
+    On a `close` these are the levels accepted, and NaN accepts whatever was read before it.
+    """
     source: NDArray[np.uint8]
     remarks: dict[int, str] = field(default_factory=dict)
     """Who recorded an operator event and why, by row."""
     oil: NDArray[np.float64] | None = None
     """Shape (rows, 3), in the order of `OIL_CHANNELS`. None if no row has any of them."""
+    kinds: dict[int, tuple[AlertKind, ...]] = field(default_factory=dict)
+    """The kinds of alert that a `close` ends, by row. One with no entry ends every kind."""
+    compartments: dict[str, str] = field(default_factory=dict)
+    """The `compartment` of each transformer for which a file's own columns give one."""
 
     def __len__(self) -> int:
         return len(self.unit)
 
     def take(self, rows: NDArray[np.intp]) -> "Readings":
         """Return these rows, in this order, keeping the list of transformers."""
-        remarked = np.flatnonzero(np.isin(rows, list(self.remarks))) if self.remarks else ()
+
+        def moved(by_row: dict[int, Entry]) -> dict[int, Entry]:
+            kept = np.flatnonzero(np.isin(rows, list(by_row))) if by_row else ()
+            return {int(row): by_row[int(rows[row])] for row in kept}
+
         return Readings(
             self.transformers,
             self.unit[rows],
             self.time_us[rows],
             self.gases[rows],
             self.source[rows],
-            {int(row): self.remarks[int(rows[row])] for row in remarked},
+            moved(self.remarks),
             None if self.oil is None else self.oil[rows],
+            moved(self.kinds),
+            self.compartments,
         )
+
+    def severity(self) -> NDArray[np.float64]:
+        """Rank laboratory samples: more gas ranks higher, and only equal samples rank equal."""
+        severity, samples = np.zeros(len(self)), np.flatnonzero(self.source == Source.lab)
+        for gas, ppm in enumerate(_EQUALLY_SEVERE_PPM if len(samples) else ()):
+            share = (self.gases[samples, gas] + np.pi) / ppm
+            severity[samples] += np.nan_to_num(np.log1p(share))
+        return severity
+
+    def in_sample_order(self) -> "Readings":
+        """Sort by time, then by source. Of laboratory samples of one time, the worst is last."""
+        if not self.source.any() and (self.time_us[1:] >= self.time_us[:-1]).all():
+            return self
+        return self.take(np.lexsort((self.severity(), self.source, self.time_us)))
 
 
 def to_time_us(time: datetime) -> int:

@@ -34,7 +34,8 @@ class UnitSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     site: Annotated[str, msgspec.Meta(max_length=200)] = ""
     age_years: Annotated[float, msgspec.Meta(ge=0, le=150)] | None = None
-    sealed: bool = False
+    sealed: bool | None = None
+    """Chooses the column of the IEEE tables. Unset, the samples' O2/N2 does."""
     tap_changer_shares_oil: bool = False
     fluid: Literal["mineral", "natural_ester", "synthetic_ester", "silicone"] = "mineral"
     interval_hours: Annotated[float, msgspec.Meta(ge=0.01, le=100_000)] | None = None

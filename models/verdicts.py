@@ -3,12 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 AlertKind = Literal["level", "gassing", "acetylene", "monitor"]
+KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
 AlertState = Literal["firing", "resolved"]
 
 
@@ -49,11 +50,17 @@ class Assessments:
     """Shape (rows, 6), in the order of `FAULTS`. NaN where no fault is named."""
     weekly_rates: NDArray[np.float32]
     """Shape (rows, 7): the 7-day rate of each of `JUDGED_GASES` in ppm/day. NaN if unknown."""
+    ieee_status: NDArray[np.uint8]
+    """The IEEE C57.104 status of the latest laboratory sample, 1 to 3, or 0 before the first."""
+    out_of_order: NDArray[np.bool_]
+    """The row came after one that follows it in sample order: judge its transformer again."""
+    confirms: NDArray[np.bool_]
+    """The `suspect` readings that the monitor sent just before this row have proved true."""
 
 
 @dataclass(frozen=True, slots=True)
 class Alert:
-    """An alert raised, escalated or resolved by one row. A row gives at most one of each kind."""
+    """An alert raised, worsened, eased or ended by one row. At most one of each kind."""
 
     row: int
     transformer: str
@@ -63,6 +70,11 @@ class Alert:
     status: Status
     fault: str | None
     reasons: tuple[str, ...]
+    """While it is firing, the figures come first and what to do comes last."""
+    since_us: int = 0
+    """When it was first raised."""
+    closed: bool = False
+    """A person ended it, not the evidence."""
 
 
 def by_transformer(alerts: list[Alert]) -> defaultdict[str, list[Alert]]:

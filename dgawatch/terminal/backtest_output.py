@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dgawatch.output import printable
-from models.engine.sentences import explain
+from models.engine.snapshot import explain
 from models.readings import DAY_US, Readings, to_datetime
 from models.units import Fleet
 from models.verdicts import Alert, Assessments, Quality, Status, by_transformer

@@ -16,11 +16,11 @@ from models.gases import (
     drop_float_error,
     gas_ratio,
 )
+from models.standards.limits import SEALED_O2_N2
 
 IEC_TYPICAL_PPM = (150, 130, 90, 280, 20, 600, 14_000)
 """The upper ends of IEC 60599's 90 % typical ranges, in the order of `JUDGED_GASES`."""
 IEC_TYPICAL_TAP_CHANGER_C2H2_PPM = 280
-SEALED_O2_N2 = 0.2
 ARCING_KEY_SHARE = 0.1
 """Our line between hydrogen alone and hydrogen with acetylene, as a share of the combustibles."""
 
@@ -65,11 +65,15 @@ def suggests_tap_changer(
     return gas_ratio(gases_ppm, C2H2, H2, detection_limits_ppm) > 2
 
 
-def oxygen_contradicts(gases_ppm: NDArray[np.float64], *, sealed: bool) -> NDArray[np.bool_]:
-    """Return where O2/N2 points to the other column of IEEE C57.104's tables."""
+def looks_sealed(gases_ppm: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Return where O2/N2 points to the IEEE C57.104 tables' column for sealed units."""
     o2, n2 = gases_ppm[:, O2], gases_ppm[:, N2]
-    looks_sealed = o2 <= drop_float_error(SEALED_O2_N2 * n2)
-    return (o2 > 0) & (n2 > 0) & (looks_sealed != sealed)
+    return (n2 > 0) & (o2 <= drop_float_error(SEALED_O2_N2 * n2))
+
+
+def oxygen_contradicts(gases_ppm: NDArray[np.float64], *, sealed: bool) -> NDArray[np.bool_]:
+    """Return where O2/N2 points to the other column."""
+    return (gases_ppm[:, O2] > 0) & (gases_ppm[:, N2] > 0) & (looks_sealed(gases_ppm) != sealed)
 
 
 def above_iec_typical(gases_ppm: NDArray[np.float64], *, tap_changer: bool) -> NDArray[np.bool_]:

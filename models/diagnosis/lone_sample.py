@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.classical.opinions import METHOD_TITLES, only, second_opinions, votes
-from models.classical.supporting import key_gas
+from models.classical.supporting import key_gas, looks_sealed
 from models.classical.triangles import TRIANGLE_1_GASES, triangle_4
 from models.classical.zones import Zones
 from models.diagnosis import sample_reasons as say
 from models.gases import C2H2, CO, DISCHARGE_ACETYLENE_PPM, DISCHARGES, FAULTS, NO_FAULT, O2
 from models.learning.model import Model
-from models.standards.limits import gas_statuses
+from models.standards.limits import gas_statuses, in_column
 from models.units import UnitSettings
 from models.verdicts import Status
 
@@ -55,12 +55,12 @@ def diagnose_samples(
         key_gas=np.empty(count, object),
         reasons=[[]] * count,
     )
-    rows_by_settings: dict[UnitSettings, list[int]] = {}
-    for row, unit in enumerate(settings):
+    rows_by_settings: dict[tuple[UnitSettings, bool], list[int]] = {}
+    for row, unit in enumerate(zip(settings, looks_sealed(gases_ppm).tolist(), strict=True)):
         rows_by_settings.setdefault(unit, []).append(row)
     for unit, listed in rows_by_settings.items():
         rows = np.array(listed)
-        part = _diagnose(gases_ppm[rows], unit, model, assume_fault)
+        part = _diagnose(gases_ppm[rows], in_column(*unit), model, assume_fault)
         for name in ("status", "fault", "probabilities", "plausible", "key_gas"):
             getattr(whole, name)[rows] = getattr(part, name)
         for method, zones in part.methods.items():

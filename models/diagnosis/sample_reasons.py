@@ -211,7 +211,7 @@ def other_column(
     gases: NDArray[np.float64], statuses: NDArray[np.uint8], unit: UnitSettings
 ) -> Column:
     """Say so where the sample's own O2/N2 calls for limits that would give another status."""
-    contradicted = oxygen_contradicts(gases, sealed=unit.sealed)
+    contradicted = oxygen_contradicts(gases, sealed=bool(unit.sealed))
     if not contradicted.any():
         return [None] * len(gases)
     other = gas_statuses(gases, msgspec.structs.replace(unit, sealed=not unit.sealed)).max(axis=1)

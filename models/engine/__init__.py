@@ -1,1 +1,1 @@
-"""The one engine that judges readings: trust first, then severity, then the fault."""
+"""The one engine that judges readings: `trust`, then `conditions`, then `life_cycle`."""

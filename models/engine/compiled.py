@@ -7,7 +7,6 @@ import numba
 from numpy.typing import NDArray
 
 from models.engine.rules import SILENT_INTERVALS
-from models.engine.state import NORMAL, Record
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Values = NDArray[Any]
@@ -42,21 +41,6 @@ def fill(history: Values, value: float) -> None:
 @compiled
 def has(gases: int, gas: int) -> bool:
     return (gases >> gas) & 1 == 1
-
-
-@compiled
-def notify(state: Record, kind: int, status: int, gases: int, source: int, day: float) -> None:
-    alert = state.alerts[kind]
-    alert.status, alert.gases, alert.source = status, gases, source
-    alert.notified_day, alert.quiet_days = day, 0
-    state.announced |= 1 << kind
-
-
-@compiled
-def resolve(state: Record, kind: int) -> None:
-    if state.alerts[kind].status != NORMAL:
-        state.alerts[kind].status = NORMAL
-        state.announced |= 1 << kind
 
 
 @compiled

@@ -4,14 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.engine.kernel import attach_faults, judge_rows
+from models.engine.rows import FINDINGS
 from models.engine.rules import rules_for
-from models.engine.sentences import alert_reasons
-from models.engine.state import GAS_COUNT, KINDS, MONITOR, NORMAL, STATE_DTYPE
-from models.gases import FAULT_GASES, FAULTS, NO_FAULT
+from models.engine.snapshot import alert_of
+from models.engine.state import FINDING_DTYPE, GAS_COUNT, SEEN_DTYPE, STATE_DTYPE
+from models.gases import FAULT_GASES, FAULTS
 from models.learning.model import Model
 from models.readings import Readings
 from models.units import Fleet
-from models.verdicts import Alert, Assessments, Status
+from models.verdicts import KINDS, Alert, Assessments
 
 NOTICES_PER_CALL = 256
 
@@ -30,6 +31,8 @@ def judge(
         np.require(readings.time_us, np.int64, ("C", "W")),
         np.require(readings.gases, np.float64, ("C", "W")),
         np.require(readings.source, np.uint8, ("C", "W")),
+        readings.severity(),
+        _closed_kinds(readings),
     )
     assessments = Assessments(
         status=np.empty(count, np.uint8),
@@ -37,9 +40,14 @@ def judge(
         fault=np.empty(count, np.int8),
         probabilities=np.empty((count, len(FAULTS)), np.float32),
         weekly_rates=np.empty((count, GAS_COUNT), np.float32),
+        ieee_status=np.empty(count, np.uint8),
+        out_of_order=np.empty(count, bool),
+        confirms=np.empty(count, bool),
     )
     naming, to_diagnose = np.empty(count, np.uint8), np.empty((count, len(FAULT_GASES)))
     results = (assessments.status, assessments.quality, assessments.weekly_rates)
+    marks = (assessments.ieee_status, assessments.out_of_order, assessments.confirms)
+    scratch = np.zeros(1, SEEN_DTYPE), np.zeros(FINDINGS, FINDING_DTYPE)
     rules = rules_for(fleet, readings.transformers)
 
     noticed: list[tuple[int, np.void]] = []
@@ -51,7 +59,8 @@ def judge(
             states,
             *rules,
             columns,
-            (*results, naming, to_diagnose),
+            (*results, *marks, naming, to_diagnose),
+            scratch,
             (rows, copies),
             model.version,
             row,
@@ -69,6 +78,14 @@ def judge(
     return states, assessments, alerts
 
 
+def _closed_kinds(readings: Readings) -> NDArray[np.uint8]:
+    """Return, for each row, the kinds that it ends if it is a `close`, as a bit mask."""
+    masks = np.full(len(readings), 2 ** len(KINDS) - 1, np.uint8)
+    for row, kinds in readings.kinds.items():
+        masks[row] = sum(1 << KINDS.index(kind) for kind in set(kinds))
+    return masks
+
+
 def _diagnose(
     model: Model, gases_ppm: NDArray[np.float64]
 ) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
@@ -83,22 +100,9 @@ def _alerts(
 ) -> list[Alert]:
     transformer = readings.transformers[readings.unit[row]]
     state["fault"], state["probabilities"] = assessments.fault[row], assessments.probabilities[row]
-    alerts = []
-    for kind, status in enumerate(state["alerts"]["status"].tolist()):
-        if state["announced"] >> kind & 1:
-            firing = status != NORMAL
-            named = firing and kind != MONITOR and state["fault"] != NO_FAULT
-            settings, remark = fleet.settings_for(transformer), readings.remarks.get(row)
-            alerts.append(
-                Alert(
-                    row=row,
-                    transformer=transformer,
-                    time_us=int(readings.time_us[row]),
-                    kind=KINDS[kind],
-                    state="firing" if firing else "resolved",
-                    status=Status(status if firing else state["status"]),
-                    fault=FAULTS[state["fault"]] if named else None,
-                    reasons=tuple(alert_reasons(state, kind, settings, remark)),
-                )
-            )
-    return alerts
+    settings, remark = fleet.settings_for(transformer), readings.remarks.get(row, "")
+    return [
+        alert_of(state, kind, transformer, settings, row, remark)
+        for kind in range(len(KINDS))
+        if state["announced"] >> kind & 1
+    ]

@@ -9,9 +9,9 @@ import numba
 
 from models.engine.compiled import LEAN, Values, fill
 from models.engine.naming import ASK, FORGET, KEEP, choose_gas
-from models.engine.rows import judge_row
+from models.engine.rows import judge_event, judge_reading, place_in_order, update_status
 from models.engine.rules import SMOOTHING_DAYS
-from models.engine.state import GAS_COUNT, GOOD, LATE, SUSPECT, WEEK
+from models.engine.state import FROM_LAB, FROM_MONITOR, GAS_COUNT, GOOD, WEEK
 from models.gases import NO_FAULT
 from models.readings import DAY_US
 
@@ -24,8 +24,9 @@ def _build(sources: str) -> tuple[Callable[..., tuple[int, int, int]], Callable[
         states: Values,
         rules: Values,
         rule_index: Values,
-        readings: tuple[Values, Values, Values, Values],
-        results: tuple[Values, Values, Values, Values, Values],
+        readings: tuple[Values, ...],
+        results: tuple[Values, ...],
+        scratch: tuple[Values, Values],
         notices: tuple[Values, Values],
         version: int,
         first_row: int,
@@ -36,29 +37,45 @@ def _build(sources: str) -> tuple[Callable[..., tuple[int, int, int]], Callable[
         Return the next row, the number of diagnoses asked for and the number of notices.
         """
         _ = sources
-        unit, time_us, gases, source = readings
-        status, quality, weekly_rates, naming, to_diagnose = results
+        unit, times_us, gases, sources_of, severity, kinds = readings
+        status, quality, weekly_rates, ieee_status, out_of_order, confirms = results[:6]
+        naming, to_diagnose = results[6:]
         notice_rows, notice_states = notices
+        seen, findings = scratch[0][0], scratch[1]
         noticed = 0
         for row in range(first_row, len(unit)):
             if noticed == len(notice_rows):
                 return row, asked, noticed
-            state, unit_rules = states[unit[row]], rules[rule_index[unit[row]]]
-            origin, day = numba.int64(source[row]), time_us[row] / DAY_US
-            quality[row] = judge_row(state, unit_rules, origin, time_us[row], gases[row])
-            status[row], naming[row] = state.status, KEEP
-            if quality[row] == GOOD or quality[row] == SUSPECT or state.announced:
-                naming[row] = choose_gas(
-                    state, unit_rules, origin, gases[row], day, version, to_diagnose[asked]
-                )
-                asked += naming[row] == ASK
+            state, columns = states[unit[row]], rules[rule_index[unit[row]]]
+            source, time_us = numba.int64(sources_of[row]), times_us[row]
+            day, naming[row], seen.trusted, seen.confirms = time_us / DAY_US, KEEP, 0, 0
+            quality[row], out_of_order[row] = place_in_order(state, source, time_us, severity[row])
+            if quality[row] == GOOD:
+                if source <= FROM_LAB:
+                    quality[row] = judge_reading(
+                        state, columns, source, time_us, gases[row], seen, findings
+                    )
+                else:
+                    judge_event(
+                        state, columns[state.sealed], source, time_us, gases[row], kinds[row]
+                    )
+                state.last_us[source] = max(state.last_us[source], time_us)
+                if source == FROM_LAB:
+                    state.last_severity = severity[row]
+                update_status(state, day)
+                if seen.trusted or state.announced:
+                    naming[row] = choose_gas(
+                        state, columns[state.sealed], source, seen, version, to_diagnose[asked]
+                    )
+                    asked += naming[row] == ASK
+            status[row], ieee_status[row] = state.status, state.ieee_status
+            confirms[row] = seen.confirms
             span = day - SMOOTHING_DAYS - state.base_day[WEEK]
-            current = span >= 4 and (quality[row] == GOOD or quality[row] > LATE)
+            current = seen.trusted if span >= 4 and source == FROM_MONITOR else 0
             for gas in range(GAS_COUNT):
                 track = state.tracks[gas]
-                known = current and track.trusted_day == day
                 weekly_rates[row, gas] = (
-                    (track.level - track.base[WEEK]) / span if known else math.nan
+                    (track.level - track.base[WEEK]) / span if current >> gas & 1 else math.nan
                 )
             if state.announced:
                 notice_rows[noticed], notice_states[noticed] = row, state
@@ -93,7 +110,7 @@ def _build(sources: str) -> tuple[Callable[..., tuple[int, int, int]], Callable[
     return judge_rows, attach_faults
 
 
-_HERE = Path(__file__).parent
-_SHAPES = [_HERE.parent / f"{name}.py" for name in ("gases", "readings", "verdicts")]
-_SOURCES = b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.py")) + _SHAPES)
+_MODELS = Path(__file__).parents[1]
+_COMPILED_IN = ("*.py", "standards/*.py", "engine/**/*.py")
+_SOURCES = b"".join(p.read_bytes() for name in _COMPILED_IN for p in sorted(_MODELS.glob(name)))
 judge_rows, attach_faults = _build(hashlib.sha256(_SOURCES).hexdigest())

@@ -3,13 +3,13 @@
 import math
 
 from models.engine.compiled import Values, compiled
+from models.engine.rules import LAB_SCATTER
 from models.engine.state import (
     ACETYLENE,
+    FAULT_GAS_MASK,
     FROM_LAB,
     FROM_MONITOR,
     GASSING,
-    LEVEL,
-    NORMAL,
     WARNING,
     WEEK,
     Record,
@@ -18,7 +18,6 @@ from models.engine.trends import scatter_of
 from models.gases import C2H2, CO
 
 KEEP, ASK, FORGET = range(3)
-FAULT_GAS_MASK = (1 << CO) - 1
 STEADY_REFRESH_DAYS, ALERT_REFRESH_DAYS = 7.0, 0.45
 # A few ppm of added gas are scaled up to the amounts in known cases. Only their shares matter.
 TYPICAL_FAULT_PPM = 200.0
@@ -26,58 +25,83 @@ TYPICAL_FAULT_PPM = 200.0
 
 @compiled
 def choose_gas(
-    state: Record,
-    rules: Record,
-    source: int,
-    ppm: Values,
-    day: float,
-    version: int,
-    gas_out: Values,
+    state: Record, rules: Record, source: int, seen: Record, version: int, gas_out: Values
 ) -> int:
-    """Return what to do about the fault's name after a trusted row, writing the gas if ASK."""
-    arc, gassing, level = state.alerts[ACETYLENE], state.alerts[GASSING], state.alerts[LEVEL]
-    high = state.logs[FROM_MONITOR].over_typical | state.logs[FROM_LAB].over_typical
-    high |= level.gases if level.status != NORMAL else 0
-    event = arc if arc.notified_day >= gassing.notified_day or not gassing.status else gassing
-    event = event if event.status != NORMAL else gassing
-    added = event.status != NORMAL and event.gases & FAULT_GAS_MASK != 0
-    carbon_oxides_only = state.status >= WARNING and event.status != NORMAL and not added
-    if not (rules.mineral and (added or high & FAULT_GAS_MASK)) or carbon_oxides_only:
+    """Return what to do about the fault's name after a row, writing the gas if ASK."""
+    high = risen = 0
+    for witness in range(len(state.witnesses)):
+        high |= _high_gases(state, witness)
+        risen |= _risen_gases(state, witness)
+    if not (rules.mineral and (risen if risen else high) & FAULT_GAS_MASK):
         state.diagnosed_day = -math.inf
         return FORGET
     if source > FROM_LAB:
         state.diagnosed_day = -math.inf
-        return FORGET if state.announced and not added else KEEP
+        return FORGET if state.announced and state.named_from_added and not risen else KEEP
+    # The witness that shows the trouble names it.
+    if not (_risen_gases(state, source) if risen else _high_gases(state, source)) & FAULT_GAS_MASK:
+        return KEEP
     refresh_days = STEADY_REFRESH_DAYS if state.status < WARNING else ALERT_REFRESH_DAYS
-    fresh = day - state.diagnosed_day < refresh_days and version == state.model_version
-    if fresh and source == FROM_MONITOR and not state.announced:
+    fresh = seen.day - state.diagnosed_day < refresh_days and version == state.model_version
+    if not seen.trusted or (fresh and source == FROM_MONITOR and not state.announced):
         return KEEP
 
-    sample = state.logs[source].day[0] == day
     for gas in range(CO):
-        if math.isnan(ppm[gas]):
+        if math.isnan(seen.ppm[gas]) or (not seen.sparse and state.tracks[gas].count == 0):
             return KEEP
-        track = state.tracks[gas]
-        gas_out[gas] = ppm[gas] if sample else track.median
-    if added and not (event.source == source and _keep_added(state, rules, sample, gas_out)):
+        gas_out[gas] = seen.ppm[gas] if seen.sparse else state.tracks[gas].median
+    added = risen != 0 and (not seen.sparse or _is_added_gas_clear(state, rules, seen))
+    if added and not _keep_added(state, rules, seen, gas_out):
         return KEEP
-    state.diagnosed_day, state.model_version = day, version
+    state.diagnosed_day, state.model_version, state.named_from_added = seen.day, version, added
     return ASK
 
 
 @compiled
-def _keep_added(state: Record, rules: Record, sample: bool, ppm: Values) -> bool:
+def _high_gases(state: Record, source: int) -> int:
+    witness = state.witnesses[source]
+    high = witness.over_typical
+    for gas in range(CO if state.status >= WARNING else 0):
+        high |= (witness.gases[gas].high_status > 0) << gas
+    return high
+
+
+@compiled
+def _risen_gases(state: Record, source: int) -> int:
+    risen = 0
+    for kind in (GASSING, ACETYLENE):
+        risen |= state.alerts[kind].gases[source] if state.alerts[kind].status else 0
+    return risen
+
+
+@compiled
+def _is_added_gas_clear(state: Record, rules: Record, seen: Record) -> bool:
+    """Whether what was added dwarfs all that a laboratory's scatter could hide in the rest."""
+    clear = hidden = apparent = before = 0.0
+    arcing = False
+    for gas in range(CO):
+        onset = state.witnesses[seen.source].gases[gas].onset
+        added, before = seen.ppm[gas] - onset, before + onset
+        if added > max(2 * LAB_SCATTER * onset, rules.rise[gas] / 2):
+            clear, arcing = max(clear, added), arcing or gas == C2H2
+        else:
+            hidden, apparent = max(hidden, 2 * LAB_SCATTER * onset), max(apparent, added)
+    # A small arc would be lost among the totals of an old hot spot that has not moved.
+    return before > 0 and clear > 2 * (apparent if arcing else max(hidden, apparent))
+
+
+@compiled
+def _keep_added(state: Record, rules: Record, seen: Record, ppm: Values) -> bool:
     """Take away the old gas and the noise. Return whether anything is left."""
     largest = 0.0
     for gas in range(CO):
-        track = state.tracks[gas]
+        track, onset = state.tracks[gas], state.witnesses[seen.source].gases[gas].onset
         value = ppm[gas]
-        if not sample and abs(value - track.level) < track.allowed[WEEK]:
+        if not seen.sparse and abs(value - track.level) < track.allowed[WEEK]:
             value = (value + track.level) / 2
-        noise = 0.1 * track.onset if sample else scatter_of(state, track) / 2
+        noise = LAB_SCATTER * onset if seen.sparse else scatter_of(state, track) / 2
         least = rules.rise[gas] * (0.5 if gas == C2H2 else 0.3)
-        added = value if math.isnan(track.onset) else value - track.onset
-        ppm[gas] = 0.0 if added < least or added < noise else added
+        ppm[gas] = 0.0 if value - onset < max(least, noise) else value - onset
         largest = max(largest, ppm[gas])
     for gas in range(CO):
         ppm[gas] *= max(TYPICAL_FAULT_PPM / largest, 1.0)

@@ -3,12 +3,13 @@
 from functools import lru_cache
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from models.engine.state import GAS_COUNT
-from models.gases import C2H2, H2
+from models.gases import C2H2, C2H6, CO, H2
 from models.readings import YEAR_DAYS
-from models.standards.limits import IEEE_TABLE_3_PPM, IEEE_TABLE_4_PPM_PER_YEAR, limits_for
+from models.standards.limits import ieee_tables, in_column, limits_for
 from models.units import Fleet, UnitSettings
 
 # The least rise in a week that counts as gassing, however quiet the monitor. These are our own
@@ -20,17 +21,23 @@ WEEKLY_RISE_SHARE = (0.25, 0.08, 0.10, 0.06, 0.10, 0.25, 0.50)
 ACETYLENE_PPM_PER_YEAR = 2.0
 TAP_CHANGER_ACETYLENE_PPM_PER_YEAR = 75.0
 TAP_CHANGER_ACETYLENE_RISE_PPM = 20.0
+TRACE_PPM = 5.0
+"""Less acetylene than CIGRE TB 771's typical value can be a dirty syringe."""
+LAB_SCATTER = 0.15
+"""A laboratory's result can be out by this share (IEC 60567), so two can differ by twice it."""
 
 SPARSE_DAYS = 4.0
 """Readings this far apart are judged one by one, as laboratory samples are."""
 SILENT_INTERVALS = 3.0
 SMOOTHING_DAYS = 0.4
 
-_PER_GAS = ("caution", "warning", "alarm", "lone_alarm", "own_warning", "rise", "share", "table_3")
+_LEVELS = ("caution", "warning", "alarm", "lone_alarm")
+_PER_GAS = (*_LEVELS, "own_warning", "lab_warning", "rise", "share", "change")
 RULES_DTYPE = np.dtype(
     [(name, "f8", GAS_COUNT) for name in _PER_GAS]
     + [
-        ("table_4", "f8", (2, GAS_COUNT)),
+        ("per_day", "f8", (2, GAS_COUNT)),  # With `change`: IEEE Tables 4 and 3, for this fluid.
+        ("ieee", "f8", (5, GAS_COUNT)),  # Tables 1, 2, 3 and both rows of 4, as published.
         ("acetylene_per_day", "f8"),
         ("interval_days", "f8"),
         ("mineral", "i8"),
@@ -39,7 +46,10 @@ RULES_DTYPE = np.dtype(
 
 
 def rules_for(fleet: Fleet, transformers: list[str]) -> tuple[NDArray[np.void], NDArray[np.intp]]:
-    """Return the fleet's distinct rules, and each transformer's index into them."""
+    """Return the fleet's distinct rules, and each transformer's row in them.
+
+    The second column is for a transformer whose O2/N2 says that it is sealed.
+    """
     table, listed = _tabulate(fleet)
     if not listed:
         return table, np.zeros(len(transformers), np.intp)
@@ -50,23 +60,28 @@ def rules_for(fleet: Fleet, transformers: list[str]) -> tuple[NDArray[np.void], 
 def _tabulate(fleet: Fleet) -> tuple[NDArray[np.void], dict[str, int]]:
     distinct = {fleet.defaults: 0}
     listed = {
-        name: distinct.setdefault(settings, len(distinct))
+        name: distinct.setdefault(replace(settings, site=""), len(distinct))
         for name, settings in fleet.transformers.items()
     }
-    table = np.zeros(len(distinct), RULES_DTYPE)
+    table = np.zeros((len(distinct), 2), RULES_DTYPE)
     for settings, index in distinct.items():
-        _fill(table[index], settings)
+        for sealed in (False, True):
+            _fill(table[index, int(sealed)], in_column(settings, sealed))
     return table, listed
 
 
 def _fill(rules: np.void, settings: UnitSettings) -> None:
-    limits = limits_for(settings)
-    for tier in ("caution", "warning", "alarm", "lone_alarm"):
+    limits, tables = limits_for(settings), ieee_tables(settings)
+    for tier in _LEVELS:
         rules[tier] = getattr(limits, tier)
-    rules["own_warning"] = np.inf
+    rules["ieee"] = (tables.typical, tables.high, tables.change, *tables.rate)
+    rules["own_warning"], rules["lab_warning"] = np.inf, limits.warning
+    # Healthy oil and paper make these by themselves, so Table 2 alone is no reason to page.
+    rules["lab_warning"][C2H6] = limits_for(replace(settings, sealed=True)).warning[C2H6]
+    rules["lab_warning"][C2H2] = max(limits.warning[C2H2], TRACE_PPM)
+    rules["lab_warning"][CO:] = np.inf
     rules["rise"], rules["share"] = WEEKLY_RISE_PPM, WEEKLY_RISE_SHARE
-    rules["table_3"] = IEEE_TABLE_3_PPM[settings.sealed]
-    rules["table_4"] = np.divide(IEEE_TABLE_4_PPM_PER_YEAR[settings.sealed], YEAR_DAYS)
+    rules["change"], rules["per_day"] = tables.change, np.divide(tables.rate, YEAR_DAYS)
     rules["acetylene_per_day"] = ACETYLENE_PPM_PER_YEAR / YEAR_DAYS
     rules["interval_days"] = (settings.interval_hours or 0) / 24
     rules["mineral"] = settings.is_mineral
@@ -77,15 +92,14 @@ def _fill(rules: np.void, settings: UnitSettings) -> None:
         rules["acetylene_per_day"] = TAP_CHANGER_ACETYLENE_PPM_PER_YEAR / YEAR_DAYS
     if not settings.is_mineral:
         # Healthy esters make far more ethane and hydrogen. Their own limits say how much more.
-        mineral = limits_for(UnitSettings(age_years=settings.age_years, sealed=settings.sealed))
-        scale = np.maximum(limits.warning / mineral.warning, 1)
+        scale = np.maximum(limits.warning / tables.high, 1)
         scale[C2H2] = 1
-        for name in ("rise", "table_3", "table_4"):
+        for name in ("rise", "change", "per_day"):
             rules[name] *= scale
     for gas, ppm in settings.detection_limits.given().items():
         rules["rise"][gas] = max(rules["rise"][gas], ppm)
-        rules["table_3"][gas] = max(rules["table_3"][gas], ppm)
+        rules["change"][gas] = max(rules["change"][gas], ppm)
     for gas, ppm in settings.warning.given().items():
-        rules["own_warning"][gas] = ppm
+        rules["own_warning"][gas] = rules["lab_warning"][gas] = ppm
     for gas, ppm_per_day in settings.ppm_per_day.given().items():
         rules["rise"][gas], rules["share"][gas] = 7 * ppm_per_day, 0

@@ -6,17 +6,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.engine.rules import SILENT_INTERVALS, SMOOTHING_DAYS, SPARSE_DAYS, rules_for
-from models.engine.sentences import explain
-from models.engine.state import FROM_LAB, FROM_MONITOR, GAS_COUNT, MONTH, NEVER_US, WEEK
-from models.readings import DAY_US
-from models.units import Fleet
+from models.engine.state import (
+    ACETYLENE,
+    CLOSED,
+    DAY_MINUTES,
+    FROM_LAB,
+    FROM_MONITOR,
+    GAS_COUNT,
+    GASSING,
+    MONITOR,
+    MONTH,
+    NEVER_US,
+    NORMAL,
+    WEEK,
+)
+from models.engine.wording.alerts import alert_reasons
+from models.engine.wording.figures import members, unconfirmed_jump
+from models.engine.wording.status import explain
+from models.gases import FAULTS, GASES, NO_FAULT
+from models.readings import DAY_US, SECOND_US
+from models.standards.limits import in_column
+from models.units import Fleet, UnitSettings
+from models.verdicts import KINDS, Alert, Status
 
-__all__ = ["Snapshot", "explain", "snapshot", "watched_source"]
+__all__ = [
+    "Snapshot",
+    "accepted_levels",
+    "alert_of",
+    "explain",
+    "snapshot",
+    "standing",
+    "unconfirmed_jump",
+    "watched_source",
+]
 
 RATE_WINDOWS_DAYS = (1, 7, 30)
-# Until a second reading shows the interval.
-ASSUMED_MONITOR_DAYS, ASSUMED_LAB_DAYS = 1.0, 365.0
+ASSUMED_MONITOR_DAYS = 1.0
+"""Until a second reading shows the interval."""
 HORIZON_DAYS = 3650.0
+RESAMPLE_DAYS = np.array([365.0, 90.0, 30.0, 30.0, 7.0])
+"""By `Status`. These are one utility's practice; `unknown` and an unconfirmed jump are ours."""
+UNCONFIRMED_RESAMPLE_DAYS = 30.0
+OVERDUE_INTERVALS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +60,16 @@ class Snapshot:
     """The monitor's last reading, else the last laboratory sample, else 0."""
     interval_us: NDArray[np.int64]
     silent_after_us: NDArray[np.int64]
+    """When the monitor counts as silent or, without one, the laboratory sample as overdue."""
+    has_monitor: NDArray[np.bool_]
+    next_sample_due_us: NDArray[np.int64]
+    """When a laboratory sample is due, or 0 before any reading."""
+    ieee_status: NDArray[np.uint8]
+    """1 to 3, or 0 with no laboratory sample."""
+    sealed: NDArray[np.bool_]
+    """What O2/N2 says, for `in_column`."""
+    readings: NDArray[np.uint32]
+    """How many count in the judgement."""
     gases: NDArray[np.float64]
     """Shape (n, 9): the last trusted values."""
     rates: NDArray[np.float64]
@@ -47,41 +88,52 @@ def watched_source(states: NDArray[np.void]) -> NDArray[np.int64]:
 
 def snapshot(states: NDArray[np.void], transformers: list[str], fleet: Fleet) -> Snapshot:
     table, index = rules_for(fleet, transformers)
-    units = np.arange(len(states))
-    source = watched_source(states)
+    column = index, states["sealed"]
+    units, source = np.arange(len(states)), watched_source(states)
+    has_monitor = source == FROM_MONITOR
     last_us = states["last_us"][units, source]
     last_us[last_us == NEVER_US] = 0
-    logs = states["logs"][units, source]
+    witnesses = states["witnesses"]
 
-    interval = np.where(source == FROM_LAB, ASSUMED_LAB_DAYS, ASSUMED_MONITOR_DAYS)
-    # Laboratory samples bunch up around an incident, which does not make the next one due sooner.
-    learned = np.where(source == FROM_LAB, logs["gap_days"].max(axis=1), logs["interval_days"])
-    for known in (learned, table["interval_days"][index]):
-        interval = np.where(known > 0, known, interval)
-    interval_us = np.round(interval * DAY_US / 1e6).astype(np.int64) * 1_000_000
+    configured, learned = (
+        table["interval_days"][column],
+        witnesses["interval_days"][:, FROM_MONITOR],
+    )
+    interval = np.where(
+        configured > 0, configured, np.where(learned > 0, learned, ASSUMED_MONITOR_DAYS)
+    )
+    due, resample = _next_sample(states, np.where(has_monitor, 0, configured))
+    interval_us, due_us = (
+        _whole_seconds(np.where(has_monitor, interval, resample)),
+        _whole_seconds(due),
+    )
+    silent_after_us = np.where(
+        has_monitor,
+        last_us + (SILENT_INTERVALS * interval_us).astype(np.int64),
+        due_us + (OVERDUE_INTERVALS * interval_us).astype(np.int64),
+    )
 
-    sparse = (source == FROM_LAB) | (logs["interval_days"] >= SPARSE_DAYS)
+    sparse = np.flatnonzero(~has_monitor | (learned >= SPARSE_DAYS))
     with np.errstate(invalid="ignore", divide="ignore"):
         rates, pace = _monitor_rates(states)
-        change = logs["ppm"][:, :, 0] - logs["ppm"][:, :, 1]
-        between = change / (logs["day"][:, :1] - logs["day"][:, 1:2])
         rates[sparse] = np.nan
-        rates[sparse, -1] = pace[sparse] = between[sparse]
-
-        # Seven significant digits give back the decimal that was measured.
-        stored = states["gases"].astype(np.float64)
-        scale = 10.0 ** (6 - np.floor(np.log10(np.maximum(stored, 1e-3))))
-        gases = np.round(stored * scale) / scale
+        rates[sparse, -1] = pace[sparse] = _sample_rates(witnesses["gases"], sparse, source[sparse])
+        gases = _as_measured(states["gases"])
         next_limit = np.full((len(states), GAS_COUNT), np.nan)
         for tier in ("alarm", "warning", "caution"):
-            limit = table[tier][index]
+            limit = table[tier][column]
             next_limit = np.where(limit > gases[:, :GAS_COUNT], limit, next_limit)
         days = (next_limit - gases[:, :GAS_COUNT]) / pace
     return Snapshot(
         status=states["status"].copy(),
         last_time_us=last_us,
         interval_us=interval_us,
-        silent_after_us=last_us + (SILENT_INTERVALS * interval_us).astype(np.int64),
+        silent_after_us=silent_after_us,
+        has_monitor=has_monitor,
+        next_sample_due_us=due_us,
+        ieee_status=states["ieee_status"].copy(),
+        sealed=states["sealed"].astype(bool),
+        readings=states["readings"].copy(),
         gases=gases,
         rates=rates,
         next_limit=next_limit,
@@ -89,6 +141,79 @@ def snapshot(states: NDArray[np.void], transformers: list[str], fleet: Fleet) ->
         fault=states["fault"].copy(),
         probabilities=states["probabilities"].copy(),
     )
+
+
+def standing(state: np.void, transformer: str, settings: UnitSettings) -> list[Alert]:
+    """Return the alerts that stand, with today's figures and the time of each one's last notice."""
+    kinds = np.flatnonzero(state["alerts"]["status"]).tolist()
+    return [alert_of(state, kind, transformer, settings) for kind in kinds]
+
+
+def alert_of(
+    state: np.void, kind: int, name: str, settings: UnitSettings, row: int = 0, remark: str = ""
+) -> Alert:
+    alert = state["alerts"][kind]
+    firing = alert["status"] != NORMAL
+    named = firing and kind != MONITOR and state["fault"] != NO_FAULT
+    return Alert(
+        row=row,
+        transformer=name,
+        time_us=int(alert["notified_us"]),
+        kind=KINDS[kind],
+        state="firing" if firing else "resolved",
+        status=Status(alert["status"] if firing else state["status"]),
+        fault=FAULTS[state["fault"]] if named else None,
+        reasons=tuple(alert_reasons(state, kind, in_column(settings, state["sealed"]), remark)),
+        since_us=int(alert["since_us"]),
+        closed=bool(alert["change"] == CLOSED),
+    )
+
+
+def accepted_levels(state: np.void) -> NDArray[np.float64]:
+    """Return the nine levels for a `close` to record: the most that its author has been shown."""
+    gases = state["witnesses"]["gases"]
+    levels = np.full(len(GASES), np.nan, np.float32)
+    levels[:GAS_COUNT] = np.fmax.reduce(gases["ppm"])
+    for alert in state["alerts"][[GASSING, ACETYLENE]]:
+        for source, mask in enumerate(alert["gases"] if alert["status"] else ()):
+            for gas in members(mask):
+                levels[gas] = max(levels[gas], gases["rise"]["to_ppm"][source, gas])
+    return _as_measured(levels)
+
+
+def _next_sample(
+    states: NDArray[np.void], own_days: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return the day when each laboratory sample is due, and the interval behind that."""
+    lab_us, lab = states["last_us"][:, FROM_LAB], states["witnesses"][:, FROM_LAB]
+    last = np.where(lab_us == NEVER_US, states["connected_day"], lab_us / DAY_US)
+    routine = np.where(own_days > 0, own_days, RESAMPLE_DAYS[NORMAL])
+    days = np.where(states["status"] == NORMAL, np.inf, RESAMPLE_DAYS[states["status"]])
+    days = np.minimum(days, np.where(lab["unconfirmed"], UNCONFIRMED_RESAMPLE_DAYS, routine))
+    days = np.minimum(days, routine)
+    # A sample is not due before the monitor gave the reason for it.
+    due = np.maximum(last + days, np.minimum(states["worsened_day"], last + routine))
+    return np.nan_to_num(due, neginf=0), days
+
+
+def _whole_seconds(days: NDArray[np.floating]) -> NDArray[np.int64]:
+    return np.round(days * np.float64(DAY_US / SECOND_US)).astype(np.int64) * SECOND_US
+
+
+def _as_measured(stored: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Seven significant digits give back the decimal that was measured."""
+    values = stored.astype(np.float64)
+    scale = 10.0 ** (6 - np.floor(np.log10(np.maximum(values, 1e-3))))
+    return np.round(values * scale) / scale
+
+
+def _sample_rates(
+    gases: NDArray[np.void], units: NDArray[np.intp], sources: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    ppm, minute = (gases[name][..., :2][units, sources] for name in ("log_ppm", "log_minute"))
+    days = (minute[..., 0] - minute[..., 1]) / DAY_MINUTES
+    known = (gases["logged"][units, sources] > 1) & (days > 0)
+    return np.where(known, (ppm[..., 0] - ppm[..., 1]) / days, np.nan)
 
 
 def _monitor_rates(states: NDArray[np.void]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -1,47 +1,53 @@
-"""All that the engine remembers about one transformer, as a record of fixed size.
+"""All that the engine remembers about one unit, as a record of fixed size.
 
-A field named `*_day` is a sample time in days since 1970, and `*_days` is a duration.
-A set of gases is a bit mask over `JUDGED_GASES`.
+A field named `*day` is a sample time in days since 1970, `*minute` the same in whole minutes, and
+`*days` a duration. A set of gases is a bit mask over `JUDGED_GASES`. Histories are newest first.
 """
 
-from typing import Any, TypeAlias, get_args
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from models.gases import FAULTS, GASES, JUDGED_GASES, NO_FAULT
+from models.gases import CO, FAULTS, GASES, JUDGED_GASES, NO_FAULT
 from models.readings import Source
-from models.verdicts import AlertKind, Quality, Status
+from models.verdicts import KINDS, Quality, Status
 
-STATE_FORMAT = 1
+STATE_FORMAT = 2
 
 Record: TypeAlias = Any
 """One element of a structured array. Compiled code reads its fields as attributes."""
 
 GAS_COUNT = len(JUDGED_GASES)
-KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
+ALL_GASES, FAULT_GAS_MASK = (1 << GAS_COUNT) - 1, (1 << CO) - 1
 LEVEL, GASSING, ACETYLENE, MONITOR = range(len(KINDS))
 WINDOWS = WEEK, MONTH, QUARTER = range(3)
-DAILY_POINTS, TEN_DAY_POINTS, SAMPLE_POINTS, GAP_POINTS = 10, 13, 6, 5
+DAILY_POINTS, TEN_DAY_POINTS, RECENT_POINTS, LOG_POINTS, GAP_POINTS = 10, 13, 4, 10, 5
 NEVER_US = np.iinfo(np.int64).min
+DAY_MINUTES = 1440
 
 # Compiled code stores and compares plain integers.
 NORMAL, CAUTION, UNKNOWN, WARNING, ALARM = map(int, Status)
 GOOD, DUPLICATE, LATE, MISSING, DROPOUT, COLLAPSE, FROZEN, SUSPECT = map(int, Quality)
-FROM_MONITOR, FROM_LAB, ACKNOWLEDGE, DEGASSING, CALIBRATION = map(int, Source)
+FROM_MONITOR, FROM_LAB, CLOSE, DEGASSING, CALIBRATION, ACKNOWLEDGE = map(int, Source)
 SILENCE = len(Quality)
 """A monitor's trouble is a `Quality`, or this."""
-BY_TREND, BY_TABLE_3, BY_TABLE_4 = range(3)
+BY_SAMPLES = len(WINDOWS)
+"""A rise was measured over one of the `WINDOWS`, or by this."""
+NOTHING, RAISED, WORSENED, EASED, ENDED, CLOSED, LATCH = range(7)
+"""What the life cycle can do to an alert."""
 
 _TRACK = np.dtype(
     [
         ("reported_day", "<f8"),
+        ("changed_day", "<f8"),
         ("trusted_day", "<f8"),
         ("calm_day", "<f8"),  # When the gas was last not rising.
         ("fell_day", "<f8"),
         ("reported", "<f4"),  # The last value, trusted or not.
-        ("recent", "<f4", 3),  # The last trusted values. Every history is newest first.
-        ("median", "<f4"),
+        ("recent", "<f4", RECENT_POINTS),  # The last trusted values.
+        ("recent_minute", "<i4", RECENT_POINTS),
+        ("median", "<f4"),  # Of the last three.
         ("level", "<f4"),  # The median, smoothed.
         ("noise", "<f4"),  # Scatter from one reading to the next.
         ("wander", "<f4"),  # Scatter from one day's mean to another's.
@@ -55,87 +61,177 @@ _TRACK = np.dtype(
         ("base", "<f4", len(WINDOWS)),  # The level at the start of each window.
         ("allowed", "<f4", len(WINDOWS)),  # The rise over each window that is not yet gassing.
         ("step", "<f4"),  # The same for a sudden change.
-        ("explained", "<f4"),  # Gas up to this level is not news.
+        ("ceiling", "<f4"),  # The highest new baseline that recorded work can explain.
         ("before_fall", "<f4"),
         ("before_degassing", "<f4"),
-        ("peak", "<f4"),  # Where the gas last made headway under a gassing alert.
-        ("onset", "<f4"),  # The level before the event that is alerted.
-        ("rose_from", "<f4"),  # The last notice's evidence.
-        ("rose_to", "<f4"),
-        ("rose_limit", "<f4"),
-        ("rose_days", "<f4"),
-        ("count", "<u2"),  # Readings since the baseline began, up to a cap.
-        ("learned", "<u2"),  # Readings that have taught the noise, up to a cap.
-        ("repeats", "<u4"),
+        ("repeats", "<u4"),  # Readings since the value changed.
+        ("longest_run", "<f4"),  # The most readings that one value has lately lasted.
+        ("skipped", "<u4"),  # Readings since the gas was last in one.
+        ("usually_skipped", "<f4"),
+        ("count", "u1"),  # Each of these three stops at a cap. Readings since the baseline began.
+        ("learned", "u1"),  # Readings that have taught the noise.
+        ("changes", "u1"),
     ]
 )
+"""One gas of a monitor that reads often enough to show a trend."""
 
-_SAMPLE_LOG = np.dtype(
+_RISE = np.dtype(
     [
-        ("day", "<f8", SAMPLE_POINTS),
-        ("ppm", "<f4", (GAS_COUNT, SAMPLE_POINTS)),
+        ("from_ppm", "<f4"),  # NaN if the first reading was already high.
+        ("from_minute", "<i4"),
+        ("to_ppm", "<f4"),
+        ("to_minute", "<i4"),
+        ("limit", "<f4"),
+        ("window", "u1"),
+        ("from_source", "u1"),
+    ]
+)
+"""Two real readings, and the limit that the change between them passed."""
+
+_EVIDENCE = np.dtype(
+    [
+        ("ppm", "<f4"),  # The last trusted reading.
+        ("minute", "<i4"),
+        ("log_ppm", "<f4", LOG_POINTS),  # Real readings, ever further apart.
+        ("log_minute", "<i4", LOG_POINTS),
+        ("rise", _RISE),
+        ("explained", "<f4"),  # A rise up to this level is not news.
+        ("onset", "<f4"),  # The level before the latest event.
+        ("peak", "<f4"),  # Where a rising gas last rose further.
+        ("quiet_days", "<f4"),
+        ("high_limit", "<f4"),  # The limit that the gas is above.
+        ("low_days", "<f4"),
+        ("high_status", "u1"),
+        ("logged", "u1"),
+    ]
+)
+"""What one witness has shown of one gas."""
+
+_WITNESS = np.dtype(
+    [
+        ("rose_day", "<f8"),  # When gassing began, or another gas took off.
+        ("arced_day", "<f8"),  # When there was last new acetylene that nobody has accepted.
+        ("gases", _EVIDENCE, GAS_COUNT),
         ("gap_days", "<f4", GAP_POINTS),
         ("interval_days", "<f4"),
-        ("acetylene", "<f4"),  # The old acetylene, by this source's measure.
+        ("old_acetylene", "<f4"),
+        ("patience_days", "<f4"),
+        ("rising", "u1"),  # These six are sets of gases.
+        ("rose", "u1"),  # Those of the latest gassing, even if it is over.
         ("over_typical", "u1"),
         ("creeping", "u1"),
         ("unconfirmed", "u1"),
-        ("untrusted", "u1"),
+        ("lacking", "u1"),  # Those that the last reading should have shown, and did not.
+        ("quality", "u1"),  # Of the last reading.
     ]
 )
+"""The monitor or the laboratory."""
 
 _ALERT = np.dtype(
     [
-        ("notified_day", "<f8"),
-        ("quiet_days", "<f4"),
+        ("since_us", "<i8"),
+        ("notified_us", "<i8"),
+        ("told_ppm", "<f4", GAS_COUNT),  # The levels and the pace at the last notice.
+        ("told_pace", "<f4"),
+        ("held", "u1", (2, GAS_COUNT)),  # The status that each witness gives each gas.
+        ("gases", "u1", 2),  # All that each witness has named since the alert was raised.
         ("status", "u1"),  # NORMAL when no alert of this kind stands.
-        ("gases", "u1"),
-        ("source", "u1"),
-        ("cause", "u1"),
+        ("latched", "u1"),
+        ("change", "u1"),  # What the last notice was.
     ]
 )
 
 STATE_DTYPE = np.dtype(
     [
         ("last_us", "<i8", len(Source)),
-        ("tracks", _TRACK, GAS_COUNT),
-        ("logs", _SAMPLE_LOG, 2),  # The monitor's, then the laboratory's.
+        ("last_severity", "<f8"),  # Tells apart laboratory samples of one time.
+        ("witnesses", _WITNESS, 2),
         ("alerts", _ALERT, len(KINDS)),
+        ("readings", "<u4"),
+        ("gases", "<f4", len(GASES)),  # The last trusted values: the monitor's, if there is one.
+        ("accepted", "<f4", GAS_COUNT),  # The levels that a person has accepted.
+        ("worsened_day", "<f8"),
+        ("status", "u1"),
+        ("announced", "u1"),  # The kinds of alert that the row being judged has changed.
+        # The monitor's trends.
+        ("tracks", _TRACK, GAS_COUNT),
         ("daily_day", "<f8", DAILY_POINTS),
         ("ten_daily_day", "<f8", TEN_DAY_POINTS),
         ("base_day", "<f8", len(WINDOWS)),
         ("connected_day", "<f8"),
-        ("baseline_day", "<f8"),
         ("opened_day", "<f8"),  # The first and last trusted readings of the day being averaged.
         ("trusted_day", "<f8"),
+        # The monitor's health.
         ("changed_day", "<f8"),
         ("trouble_day", "<f8"),
+        ("failed_day", "<f8"),
         ("steady_day", "<f8"),
-        ("degassed_day", "<f8"),
-        ("works_end_day", "<f8"),
-        ("diagnosed_day", "<f8"),
-        ("gases", "<f4", len(GASES)),  # The last trusted values.
-        ("level_ppm", "<f4", GAS_COUNT),  # The values that raised the level alert.
-        ("probabilities", "<f4", len(FAULTS)),
         ("held_days", "<f4"),
         ("trouble_score", "<f4"),
+        ("healthy_days", "<f4"),
         ("spike_share", "<f4"),
-        ("degassed_share", "<f4"),
-        ("patience_days", "<f4"),
         ("repeats", "<u4"),
         ("steady_count", "<u4"),
-        ("model_version", "<i4"),
-        ("status", "u1"),
-        ("fault", "i1"),
-        ("announced", "u1"),  # The kinds of alert that the row being judged has changed.
+        ("trouble", "u1"),  # GOOD unless it has lasted.
         ("troubled_gases", "u1"),
+        ("relapsed", "u1"),  # The monitor failed again soon after the last time.
+        ("dead", "u1"),
+        ("dead_before_collapse", "u1"),
         ("collapsed", "u1"),
+        # Work on the oil and the monitor.
+        ("degassed_day", "<f8"),  # When the monitor's gases fell, recorded or not.
+        ("works_end_day", "<f8"),
+        ("degassed_share", "<f4"),
         ("degassing_unproven", "u1"),
-        ("recorded_work", "u1"),  # An operator event that waits for the next reading.
-        ("no_trend_alarm", "u1"),
-        ("relapsed", "u1"),  # The monitor alert came back soon after the one before.
+        ("recorded_work", "u1"),  # Operator events that wait for the monitor's next reading.
+        # Samples.
+        ("o2_n2", "<f4", 3),
+        ("sealed", "u1"),  # By O2/N2.
+        ("ieee_status", "u1"),
+        ("ieee_findings", "u1", 4),  # The gases beyond each of Tables 1 to 4.
+        ("ieee_rates", "<f4", GAS_COUNT),  # In ppm a year. NaN where there are too few samples.
+        ("ieee_samples", "u1", GAS_COUNT),  # How many are behind each rate.
+        ("disputed", "u1"),  # The gases on which monitor and laboratory disagree.
+        ("disputed_ppm", "<f4", GAS_COUNT),  # The monitor's side.
+        ("disputed_minute", "<i4", GAS_COUNT),
+        # The fault's name.
+        ("diagnosed_day", "<f8"),
+        ("probabilities", "<f4", len(FAULTS)),
+        ("model_version", "<i4"),
+        ("fault", "i1"),
+        ("named_from_added", "u1"),
     ]
 )
+
+SEEN_DTYPE = np.dtype(
+    [
+        ("day", "f8"),
+        ("minute", "i8"),
+        ("source", "i8"),
+        ("sparse", "i8"),  # A sample, with no trend around it.
+        ("trusted", "i8"),
+        ("leapt", "i8"),  # Gases in a jump so large and coherent that it needs no second reading.
+        ("degassed", "i8"),  # This reading shows that the oil was degassed.
+        ("confirms", "i8"),  # It bears out the suspect readings before it.
+        ("ppm", "f8", GAS_COUNT),
+        ("least", "f8", GAS_COUNT),  # The trusted readings show at least so much,
+        ("most", "f8", GAS_COUNT),  # at most so much,
+        ("level", "f8", GAS_COUNT),  # and probably this.
+        ("watched_days", "f8", GAS_COUNT),  # For how long a live value has newly been shown.
+    ]
+)
+"""What `trust` hands to `conditions` about one reading."""
+
+FINDING_DTYPE = np.dtype(
+    [
+        ("yes", "i8"),
+        ("no", "i8"),  # Of a gas in neither set, the condition cannot tell.
+        ("new_event", "i8"),
+        ("pace", "f8"),  # Of the fastest gas, in least weekly rises a week. 0 if not measured.
+        ("status", "i8", GAS_COUNT),
+    ]
+)
+"""What one condition hands to `life_cycle`."""
 
 
 def _blank(records: NDArray[np.void]) -> NDArray[np.void]:
@@ -150,8 +246,9 @@ def _blank(records: NDArray[np.void]) -> NDArray[np.void]:
 _NEW = _blank(np.zeros(1, STATE_DTYPE))
 _NEW["last_us"] = NEVER_US
 _NEW["status"], _NEW["fault"] = UNKNOWN, NO_FAULT
-_NEW["gases"] = _NEW["probabilities"] = np.nan
-_NEW["logs"]["ppm"] = _NEW["logs"]["acetylene"] = _NEW["tracks"]["reported"] = np.nan
+_NEW["gases"] = _NEW["probabilities"] = _NEW["o2_n2"] = _NEW["tracks"]["reported"] = np.nan
+_NEW["witnesses"]["gases"]["ppm"] = _NEW["witnesses"]["old_acetylene"] = np.nan
+_NEW["tracks"]["ceiling"] = np.inf
 
 
 def new_states(count: int) -> NDArray[np.void]:

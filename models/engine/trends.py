@@ -8,7 +8,6 @@ from models.engine.state import (
     DAILY_POINTS,
     FROM_MONITOR,
     GAS_COUNT,
-    GASSING,
     MONTH,
     QUARTER,
     WEEK,
@@ -21,24 +20,25 @@ NOISE_READINGS = 120
 WANDER_DAYS = 45.0
 # A slower rise must be larger, but less than in proportion: 2.4 times in a month, 5.5 in a quarter.
 RISE_EXPONENT = 0.6
-# After degassing, gas held in the paper seeps back toward this share of the former level.
+# After degassing, the paper gives gas back to the oil, toward this share of the former level.
 SEEP_SHARE = 0.6
 SEEP_PER_DAY = 0.02
-SEEP_DAYS = 120.0
+SEEP_DAYS, SEEP_ENDS_DAYS = 120.0, 365.0
 # Acetylene is given less room, since a repaired arc may strike again.
 ACETYLENE_SEEP_SHARE = 0.3
 ACETYLENE_SEEP_PER_DAY = 0.004
 
 
 @compiled
-def seed(track: Record, ppm: float) -> None:
+def seed(state: Record, gas: int, ppm: float) -> None:
     """Give a gas a flat past at this level."""
-    fill(track.recent, ppm)
+    track = state.tracks[gas]
     fill(track.daily, ppm)
     fill(track.ten_daily, ppm)
     fill(track.base, ppm)
-    track.median = track.level = track.settled = track.usual = track.highest = track.peak = ppm
-    track.day_total = track.day_count = track.explained = track.before_fall = 0
+    track.median = track.level = track.settled = track.usual = track.highest = ppm
+    track.day_total = track.day_count = track.before_fall = 0
+    state.witnesses[FROM_MONITOR].gases[gas].explained = 0
 
 
 @compiled
@@ -48,20 +48,25 @@ def restart(state: Record, day: float) -> None:
     fill(state.ten_daily_day, -math.inf)
     fill(state.base_day, day)
     state.daily_day[0] = state.ten_daily_day[0] = day
-    state.baseline_day = state.opened_day = state.trusted_day = day
+    state.opened_day = state.trusted_day = day
     for gas in range(GAS_COUNT):
         state.tracks[gas].count = 0
 
 
 @compiled
-def follow(state: Record, rules: Record, gas: int, ppm: float, day: float) -> bool:
+def follow(state: Record, rules: Record, seen: Record, gas: int) -> bool:
     """Take in a trusted value. Return whether the value before it has proved a lone spike."""
-    track = state.tracks[gas]
+    track, own = state.tracks[gas], state.witnesses[FROM_MONITOR].gases[gas]
+    ppm, day = seen.ppm[gas], seen.day
     if track.count == 0:
-        seed(track, ppm)
+        seed(state, gas, min(ppm, track.ceiling))
+        if ppm <= track.ceiling:  # Otherwise it is a jump, which the next reading must confirm.
+            fill(track.recent, ppm)
+            fill(track.recent_minute, seen.minute)
     last, before = float(track.recent[0]), float(track.recent[1])
     push(track.recent, ppm)
-    track.median = median = median_of(ppm, last, before)
+    push(track.recent_minute, seen.minute)
+    track.median = median = median_of(float(track.recent[0]), last, before)
     weight = 1 - SMOOTHING_DAYS / (day - track.trusted_day + SMOOTHING_DAYS)
     track.trusted_day = day
 
@@ -73,8 +78,8 @@ def follow(state: Record, rules: Record, gas: int, ppm: float, day: float) -> bo
     if track.count < NOISE_READINGS:
         track.count += 1
         if track.count == SEED_READINGS:
-            seed(track, median)
-            track.recent[0], track.recent[1], track.recent[2] = ppm, last, before
+            seed(state, gas, min(median, track.ceiling))
+            track.median, track.ceiling = median, math.inf
         if track.count <= 12:
             set_allowances(state, rules, gas, day)
 
@@ -86,7 +91,7 @@ def follow(state: Record, rules: Record, gas: int, ppm: float, day: float) -> bo
         track.before_fall, track.fell_day = track.usual, day
     back_again = abs(median - track.before_fall) < 0.15 * track.before_fall
     if back_again and median > track.settled + step and day - track.fell_day < 365:
-        track.explained, track.before_fall = max(median, track.before_fall), 0
+        own.explained, track.before_fall = max(median, track.before_fall), 0
     if min(ppm, last, before) > level + step or max(ppm, last, before) < level - step:
         track.level = median
     else:
@@ -126,6 +131,7 @@ def _close_day(state: Record, rules: Record, day: float) -> None:
     state.base_day[QUARTER] = state.ten_daily_day[quarter]
     learned_days = min(max(day - state.connected_day - DAILY_POINTS, 5.0), WANDER_DAYS)
 
+    witness = state.witnesses[FROM_MONITOR]
     for gas in range(GAS_COUNT):
         track = state.tracks[gas]
         if track.count == 0:
@@ -134,13 +140,14 @@ def _close_day(state: Record, rules: Record, day: float) -> None:
         push(daily, track.day_total / track.day_count if track.day_count else track.level)
         track.day_total = track.day_count = 0
         track.settled = median_of(daily[0], daily[1], daily[2])
-        track.explained = min(track.explained, max(daily[0], track.settled, track.median))
+        own = witness.gases[gas]
+        own.explained = min(own.explained, max(daily[0], track.settled, track.median))
         if tenth:
             push(track.ten_daily, track.settled)
             track.highest = 0
             for ppm in track.ten_daily[1:]:
                 track.highest = max(track.highest, ppm)
-        if day - state.daily_day[-1] < 4 * DAILY_POINTS and not state.alerts[GASSING].status:
+        if day - state.daily_day[-1] < 4 * DAILY_POINTS and not witness.rising:
             # The newest days are left out, or the start of a fault would be learned as wander.
             bend = abs(daily[3] - 2 * daily[6] + daily[9])
             bend = min(bend, 3 * track.wander + rules.rise[gas] / 4)
@@ -151,14 +158,15 @@ def _close_day(state: Record, rules: Record, day: float) -> None:
         track.usual = median_of(track.base[WEEK], track.ten_daily[1], track.base[MONTH])
         set_allowances(state, rules, gas, day)
 
-    acetylene, log = state.tracks[C2H2], state.logs[FROM_MONITOR]
+    acetylene = state.tracks[C2H2]
     if acetylene.count >= SEED_READINGS:
         per_day, former = rules.acetylene_per_day, acetylene.before_degassing
-        if log.acetylene < ACETYLENE_SEEP_SHARE * former:
+        if witness.old_acetylene < ACETYLENE_SEEP_SHARE * former:
             fading = math.exp((state.degassed_day - day) / (2 * SEEP_DAYS))
             per_day += ACETYLENE_SEEP_PER_DAY * former * fading
-        grown = log.acetylene + per_day * (day - state.opened_day)
-        log.acetylene = min(grown, max(acetylene.usual, acetylene.settled, acetylene.median))
+        grown = witness.old_acetylene + per_day * (day - state.opened_day)
+        present = max(acetylene.usual, acetylene.settled, acetylene.median)
+        witness.old_acetylene = min(grown, present)
 
 
 @compiled
@@ -180,7 +188,7 @@ def _level_at(levels: Values, days: Values, index: int) -> float:
 @compiled
 def scatter_of(state: Record, track: Record) -> float:
     """Return the largest change of level that noise alone is expected to make."""
-    interval = state.logs[FROM_MONITOR].interval_days
+    interval = max(state.witnesses[FROM_MONITOR].interval_days, state.held_days)
     unsmoothed = interval / (interval + SMOOTHING_DAYS)
     return max((2.5 + 3 * unsmoothed) * track.noise, 2.5 * track.wander)
 
@@ -193,14 +201,14 @@ def set_allowances(state: Record, rules: Record, gas: int, day: float) -> None:
     for window in range(len(track.base)):
         base, days = track.base[window], day - state.base_day[window]
         stretch = (days / 7) ** RISE_EXPONENT if days > 8 else 1.0
-        least = rules.share[gas] * max(base, track.explained)
+        least = rules.share[gas] * max(base, state.witnesses[FROM_MONITOR].gases[gas].explained)
         if day - state.connected_day > 30:
             # By now a high gas has shown its own wander, and need not be presumed to have much.
             least = median_of(least / 3, 3 * rules.rise[gas], least)
         least = max(rules.rise[gas], least)
         allowed = max(least * stretch, scatter * math.sqrt(stretch)) * inexperience
         seep = SEEP_SHARE * track.before_degassing - base
-        if seep > 0 and day - state.degassed_day < 365:
+        if seep > 0 and day - state.degassed_day < SEEP_ENDS_DAYS:
             fading = math.exp(min(state.degassed_day - state.base_day[window], 0.0) / SEEP_DAYS)
             allowed += seep * min(SEEP_PER_DAY * (days + 1), 1.0) * fading
         track.allowed[window] = allowed

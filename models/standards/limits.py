@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from models.gases import C2H2, CO, FORMULAS, JUDGED_GASES
@@ -43,16 +44,18 @@ IEEE_TABLE_2_PPM = {
         (90, 30, 40, 125, 7, 600, 8000),
     ),
 }
-# For acetylene both tables say "any rise", which the engine's acetylene rule covers.
+# For acetylene both tables say "any rise".
 IEEE_TABLE_3_PPM = {
-    True: (40, 30, 25, 20, np.inf, 250, 2500),
-    False: (25, 10, 7, 20, np.inf, 175, 1750),
+    True: (40, 30, 25, 20, 0, 250, 2500),
+    False: (25, 10, 7, 20, 0, 175, 1750),
 }
 # Over 4 to 9 months, then over 10 to 24.
 IEEE_TABLE_4_PPM_PER_YEAR = {
-    True: ((50, 15, 15, 10, np.inf, 200, 1750), (20, 10, 9, 7, np.inf, 100, 1000)),
-    False: ((25, 4, 3, 7, np.inf, 100, 1000), (10, 3, 2, 5, np.inf, 80, 800)),
+    True: ((50, 15, 15, 10, 0, 200, 1750), (20, 10, 9, 7, 0, 100, 1000)),
+    False: ((25, 4, 3, 7, 0, 100, 1000), (10, 3, 2, 5, 0, 80, 800)),
 }
+SEALED_O2_N2 = 0.2
+"""At this ratio or under, the tables' column for sealed units applies."""
 CIGRE_PRE_FAILURE_PPM = (725, 400, 900, 800, 450, 2100, 50000)
 IEC_TAP_CHANGER_ACETYLENE_PPM = (60, 280)
 LONE_ACETYLENE_ALARM_PPM = 35
@@ -74,6 +77,34 @@ class Limits:
     lone_alarm_sources: tuple[str, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class IeeeTables:
+    """One transformer's column of IEEE C57.104's Tables 1 to 4, whatever its own limits are."""
+
+    column: str
+    typical: tuple[float, ...]
+    high: tuple[float, ...]
+    change: tuple[float, ...]
+    rate: tuple[tuple[float, ...], ...]
+
+
+def ieee_tables(settings: UnitSettings) -> IeeeTables:
+    age, sealed = settings.age_years, bool(settings.sealed)
+    band = 0 if age is None else 1 if age < 10 else 2 if age <= 30 else 3
+    return IeeeTables(
+        "sealed" if sealed else "breathing",
+        IEEE_TABLE_1_PPM[sealed][band],
+        IEEE_TABLE_2_PPM[sealed][band],
+        IEEE_TABLE_3_PPM[sealed],
+        IEEE_TABLE_4_PPM_PER_YEAR[sealed],
+    )
+
+
+def in_column(settings: UnitSettings, looks_sealed: bool) -> UnitSettings:
+    """Let O2/N2 choose the column of the IEEE tables, unless the fleet file has."""
+    return replace(settings, sealed=bool(looks_sealed)) if settings.sealed is None else settings
+
+
 @cache
 def limits_for(settings: UnitSettings) -> Limits:
     columns = [_gas_limits(gas, settings) for gas in range(len(JUDGED_GASES))]
@@ -85,12 +116,10 @@ def limits_for(settings: UnitSettings) -> Limits:
 
 def _gas_limits(gas: int, settings: UnitSettings) -> tuple[tuple[float, str], ...]:
     """Return one gas's caution, warning, alarm and lone-sample alarm as (ppm, source)."""
-    age = settings.age_years
-    band = 0 if age is None else 1 if age < 10 else 2 if age <= 30 else 3
-    column = "sealed" if settings.sealed else "breathing"
+    tables = ieee_tables(settings)
     tiers: list[tuple[float, str]] = [
-        (IEEE_TABLE_1_PPM[settings.sealed][band][gas], f"IEEE C57.104 Table 1, {column}"),
-        (IEEE_TABLE_2_PPM[settings.sealed][band][gas], f"IEEE C57.104 Table 2, {column}"),
+        (tables.typical[gas], f"IEEE C57.104 Table 1, {tables.column}"),
+        (tables.high[gas], f"IEEE C57.104 Table 2, {tables.column}"),
         (CIGRE_PRE_FAILURE_PPM[gas], "CIGRE TB 771 pre-failure level"),
     ]
     lone = (tiers[2][0] / 2, "half the CIGRE TB 771 pre-failure level")
@@ -131,14 +160,14 @@ def gas_statuses(gases_ppm: NDArray[np.float64], settings: UnitSettings) -> NDAr
     return np.select(reached, [Status.alarm, Status.warning, Status.caution]).astype(np.uint8)
 
 
-def level_sentence(gas: int, ppm: float, limits: Limits, tier: str) -> str:
+def level_sentence(gas: int, ppm: float, limits: Limits, tier: str, when: str = "") -> str:
     """Set a gas against the limit that `tier`, a field of `Limits`, names."""
     limit, source = getattr(limits, tier)[gas], getattr(limits, f"{tier}_sources")[gas]
     side = "above" if ppm > limit else "at" if ppm == limit else "below"
     finer = (f"{round(float(ppm), decimals):,.10g}" for decimals in range(1, 5))
     shown = next((text for text in (figure(ppm), *finer) if text != figure(limit)), figure(ppm))
     return (
-        f"{FORMULAS[gas]} is {shown} ppm, {side} the {tier.removeprefix('lone_')} limit of "
+        f"{FORMULAS[gas]} is {shown} ppm{when}, {side} the {tier.removeprefix('lone_')} limit of "
         f"{figure(limit)} ppm ({source})."
     )
 

@@ -1,0 +1,1 @@
+"""Step 1: can this value, of this gas, from this source, be believed? It touches no alert."""

@@ -1,0 +1,84 @@
+"""Trust in a sample: a laboratory's, or that of a monitor that reads days apart."""
+
+import math
+
+import numpy as np
+
+from models.engine.compiled import Values, compiled, has, median_of, push
+from models.engine.evidence import days_back, log_reading
+from models.engine.state import (
+    ALL_GASES,
+    COLLAPSE,
+    DROPOUT,
+    FAULT_GAS_MASK,
+    FROM_LAB,
+    FROM_MONITOR,
+    GAS_COUNT,
+    GOOD,
+    MISSING,
+    Record,
+)
+from models.engine.trust.falls import TRACE_SHARE
+from models.engine.trust.values import SUBSTANTIAL_PPM, emptiness, take_values, vanished_together
+from models.gases import C2H2, CO, N2, O2
+from models.standards.limits import SEALED_O2_N2
+
+
+@compiled
+def screen_sample(state: Record, seen: Record, ppm: Values) -> int:
+    """Return a sample's quality, and add the values that can be believed to the evidence."""
+    witness = state.witnesses[seen.source]
+    reported = take_values(witness, seen, ppm)
+    quality, needed = emptiness(seen.ppm), FAULT_GAS_MASK
+    if seen.source == FROM_MONITOR:
+        needed = 0
+        for gas in range(GAS_COUNT):
+            needed |= (state.tracks[gas].reported_day > -math.inf) << gas
+            state.tracks[gas].skipped = not has(reported, gas)
+        quality = _monitor_quality(state, seen) if quality == GOOD else quality
+    if quality != GOOD:
+        witness.lacking = ALL_GASES
+        return quality
+    seen.trusted, witness.lacking = reported, needed & ~reported
+
+    has_fault_gas = False
+    for gas in range(CO):
+        has_fault_gas |= seen.ppm[gas] > 0
+    for gas in range(GAS_COUNT):
+        own = witness.gases[gas]
+        if not has(reported, gas):
+            continue
+        repeated = seen.source == FROM_MONITOR and own.ppm == np.float32(seen.ppm[gas])
+        own.ppm, own.minute = seen.ppm[gas], seen.minute
+        log_reading(own)
+        seen.least[gas] = seen.most[gas] = seen.level[gas] = seen.ppm[gas]
+        # No acetylene is what a laboratory finds in healthy oil. Other zeros are often blanks.
+        live = own.ppm > 0 or (gas == C2H2 and seen.source == FROM_LAB and has_fault_gas)
+        seen.watched_days[gas] = days_back(own, 1) if live and not repeated else 0.0
+    if ppm[N2] > 0 and ppm[O2] >= 0:
+        _choose_column(state, ppm[O2] / ppm[N2])
+    return MISSING if witness.lacking else GOOD
+
+
+@compiled
+def _monitor_quality(state: Record, seen: Record) -> int:
+    witness = state.witnesses[FROM_MONITOR]
+    if vanished_together(state, witness, seen.ppm):
+        return DROPOUT
+    co = witness.gases[CO].ppm
+    if co >= SUBSTANTIAL_PPM[CO] and seen.ppm[CO] <= TRACE_SHARE * co and not state.recorded_work:
+        return COLLAPSE
+    return GOOD
+
+
+@compiled
+def _choose_column(state: Record, ratio: float) -> None:
+    """Follow the median of the last three ratios, so that air in one sample changes nothing."""
+    ratios = state.o2_n2
+    push(ratios, ratio)
+    median = float(ratios[0])
+    if not math.isnan(ratios[2]):
+        median = median_of(ratios[0], ratios[1], ratios[2])
+    elif not math.isnan(ratios[1]):
+        median = (ratios[0] + ratios[1]) / 2
+    state.sealed = np.float32(median) <= np.float32(SEALED_O2_N2)

@@ -1,0 +1,65 @@
+"""Signs, in one reading alone, that a number is not a measurement."""
+
+import math
+
+from models.engine.compiled import Values, compiled
+from models.engine.state import DROPOUT, GAS_COUNT, GOOD, MISSING, Record
+from models.gases import CO, CO2
+
+NO_DATA_NUMBERS = (999.9, 3276.7, 6553.5, 9999.0, 9999.9, 32767.0, 65535.0, 99999.0, 999999.0)
+"""What loggers write for "no data": the largest number that fits, or a tenth of it."""
+NEAR_SHARE = 0.25
+"""A gas that was already this near such a number may really have reached it."""
+SUBSTANTIAL_PPM = (10.0, 5.0, 5.0, 5.0, 5.0, 20.0, 100.0)
+"""Below these levels a gas may vanish without the instrument being at fault."""
+MANY_GASES = 4
+
+
+@compiled
+def take_values(witness: Record, seen: Record, ppm: Values) -> int:
+    """Copy a reading's measurements into `seen`, and return which gases it has."""
+    reported = 0
+    for gas in range(GAS_COUNT):
+        value = ppm[gas]
+        if value > NO_DATA_NUMBERS[0] - 1 and _is_no_data(value, witness.gases[gas].ppm):
+            value = math.nan
+        seen.ppm[gas] = value
+        reported |= (not math.isnan(value)) << gas
+    return reported
+
+
+@compiled
+def _is_no_data(value: float, last: float) -> bool:
+    for number in NO_DATA_NUMBERS:
+        if abs(value - number) < 0.01:
+            return not abs(value - last) < NEAR_SHARE * value
+    return False
+
+
+@compiled
+def emptiness(ppm: Values) -> int:
+    """Return MISSING or DROPOUT if a reading holds no measurement at all, else GOOD."""
+    reported = zeros = same = 0
+    for gas in range(GAS_COUNT):
+        reported += not math.isnan(ppm[gas])
+        zeros += ppm[gas] <= 0
+        same += ppm[gas] == ppm[CO]
+    # One number in every gas is some other logger's "no data".
+    if reported == 0 or (same == reported > CO and ppm[CO] > 0):
+        return MISSING
+    return DROPOUT if zeros == reported and (zeros >= MANY_GASES or ppm[CO2] <= 0) else GOOD
+
+
+@compiled
+def vanished_together(state: Record, witness: Record, ppm: Values) -> int:
+    """Return the fault gases if all of a monitor's read zero, in oil that has had them."""
+    zeros = count = 0
+    had_gas = False
+    for gas in range(CO):
+        if ppm[gas] > 0:
+            return 0
+        if ppm[gas] == 0:
+            zeros, count = zeros | 1 << gas, count + 1
+            former = max(state.tracks[gas].before_degassing, witness.gases[gas].ppm)
+            had_gas |= former >= SUBSTANTIAL_PPM[gas]
+    return zeros if had_gas and count >= MANY_GASES - 1 else 0

@@ -1,0 +1,1 @@
+"""Put a state into words. Every figure is a real reading, or comes from those that it names."""

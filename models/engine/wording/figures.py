@@ -1,0 +1,122 @@
+"""Sentences that quote readings: a level, a rise, a jump."""
+
+import math
+
+import numpy as np
+
+from models.engine.state import BY_SAMPLES, DAY_MINUTES, FROM_LAB, FROM_MONITOR, GAS_COUNT
+from models.gases import C2H2, FORMULAS
+from models.readings import MINUTE_US, to_datetime
+from models.standards.limits import OWN_LIMIT, figure, level_sentence, limits_for
+from models.units import UnitSettings
+
+WITNESSES = ("monitor", "laboratory")
+WINDOW_NAMES = ("a week", "a month", "a quarter")
+QUICKER_FACTOR = 2.0
+"""The latest pace gets a sentence of its own if it is this many times the whole rise's."""
+
+
+def members(mask: int) -> list[int]:
+    return [gas for gas in range(GAS_COUNT) if mask >> gas & 1]
+
+
+def names(mask: int) -> str:
+    return ", ".join(FORMULAS[gas] for gas in members(mask))
+
+
+def when(minute: float, source: int = FROM_MONITOR) -> str:
+    """A sample that has only a date keeps that date."""
+    time = to_datetime(round(minute) * MINUTE_US)
+    is_date = source == FROM_LAB and not (time.hour or time.minute)
+    return f"{time:%Y-%m-%d}" if is_date else f"{time:%Y-%m-%d %H:%M} UTC"
+
+
+def reading(ppm: float, minute: int, source: int) -> str:
+    return f"{figure(ppm)} ppm on {when(minute, source)}"
+
+
+def level(state: np.void, source: int, gas: int, settings: UnitSettings, tier: str) -> str:
+    """Set a witness's last trusted value against the limit that `tier` names."""
+    own = state["witnesses"][source]["gases"][gas]
+    taken = f" ({WITNESSES[source]}, {when(own['minute'], source)})"
+    return level_sentence(gas, own["ppm"], limits_for(settings), tier, taken)
+
+
+def highest_tier(state: np.void, source: int, gas: int, settings: UnitSettings) -> str | None:
+    ppm, limits = state["witnesses"][source]["gases"][gas]["ppm"], limits_for(settings)
+    return "alarm" if ppm >= limits.alarm[gas] else "warning" if ppm > limits.warning[gas] else None
+
+
+def rise(state: np.void, source: int, gas: int, settings: UnitSettings) -> list[str]:
+    """Tell of a rise, then of its latest pace or, if the gas is no higher since, its last value."""
+    own = state["witnesses"][source]["gases"][gas]
+    before, from_minute, after, to_minute, limit, window, from_source = own["rise"].item()
+    if math.isnan(before):
+        text = f"{FORMULAS[gas]} was {reading(after, to_minute, source)}"
+        if gas == C2H2:
+            limits = limits_for(settings)
+            text += f", with no earlier result under {figure(limits.lone_alarm[gas])} ppm"
+            text += f" ({limits.lone_alarm_sources[gas]})"
+        sentences = [f"{text}."]
+    else:
+        other = f" by the {WITNESSES[from_source]}" if from_source != source else ""
+        text = (
+            f"{FORMULAS[gas]} rose from {reading(before, from_minute, from_source)}{other} to "
+            f"{reading(after, to_minute, source)}"
+            f"{' in the laboratory' if source == FROM_LAB else ''}"
+            f"{'' if other else _pace(after - before, to_minute - from_minute)}"
+        )
+        sentences = [f"{text}; {_limit(gas, limit, window, after - before, settings)}."]
+        sentences += _latest_pace(
+            own, source, gas, (after - before) / max(to_minute - from_minute, 1)
+        )
+    if own["minute"] > to_minute:
+        sentences.append(f"{FORMULAS[gas]} was last {reading(own['ppm'], own['minute'], source)}.")
+    return sentences
+
+
+def unconfirmed_jump(state: np.void) -> str:
+    """Give the values of a jump in the monitor's last trusted reading, or "" if there was none."""
+    witness, jumps, minute = state["witnesses"][FROM_MONITOR], [], 0
+    for gas in members(witness["unconfirmed"]):
+        own, track = witness["gases"][gas], state["tracks"][gas]
+        minute = track["recent_minute"][0]
+        before = own["ppm"] if own["minute"] < minute else own["log_ppm"][1]
+        jumps.append(f"{FORMULAS[gas]} from {figure(before)} to {figure(track['recent'][0])} ppm")
+    if not jumps:
+        return ""
+    return f"The reading of {when(minute)} jumped, and none has confirmed it: {', '.join(jumps)}."
+
+
+def _pace(ppm: float, minutes: int) -> str:
+    days = minutes / DAY_MINUTES
+    if days >= 1:
+        return f" ({figure(ppm / days)} ppm/day)"
+    if minutes >= 60:
+        return f" (within {figure(minutes / 60)} h)"
+    return f" (within {minutes} min)" if minutes > 0 else ""
+
+
+def _latest_pace(own: np.void, source: int, gas: int, ppm_per_minute: float) -> list[str]:
+    _, from_minute, after, to_minute, limit, *_ = own["rise"].item()
+    kept = slice(own["logged"])
+    for ppm, minute in zip(
+        own["log_ppm"][kept].tolist(), own["log_minute"][kept].tolist(), strict=True
+    ):
+        if from_minute < minute < to_minute and after - ppm > max(limit, 0.15 * ppm):
+            if (after - ppm) / (to_minute - minute) < QUICKER_FACTOR * ppm_per_minute:
+                break
+            pace = _pace(after - ppm, to_minute - minute)
+            return [f"{FORMULAS[gas]} has risen faster since {reading(ppm, minute, source)}{pace}."]
+    return []
+
+
+def _limit(gas: int, limit: float, window: int, risen: float, settings: UnitSettings) -> str:
+    text = f"the limit is a rise of {figure(limit)} ppm"
+    if gas == C2H2:
+        return f"{text} (dgawatch's limit for new acetylene)"
+    if window == BY_SAMPLES:
+        return f"{text} (based on IEEE C57.104 Tables 3 and 4, and a laboratory's scatter)"
+    own = OWN_LIMIT if gas in settings.ppm_per_day.given() else "dgawatch's limit"
+    text += f" in {WINDOW_NAMES[window]} ({own}, given this monitor's noise)"
+    return text + (", or less when several gases rise together" if risen < limit else "")
