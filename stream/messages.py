@@ -38,7 +38,9 @@ class Reading(msgspec.Struct, gc=False, omit_defaults=True, forbid_unknown_field
     co2: Ppm = None
     o2: Ppm = None
     n2: Ppm = None
-    source: Literal["monitor", "lab", "acknowledge", "degassing", "calibration"] = "monitor"
+    source: Literal["monitor", "lab", "close", "acknowledge", "degassing", "calibration"] = (
+        "monitor"
+    )
     namespace: str = LIVE
     backfill: bool = False
     """Part of a unit's past: its alerts page only if they still stand when the past ends."""

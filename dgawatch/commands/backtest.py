@@ -1,6 +1,8 @@
 """Show what would have alerted on a history."""
 
 import gc
+from enum import StrEnum
+from typing import Annotated
 
 import typer
 
@@ -11,11 +13,20 @@ from dgawatch.settings import load_settings
 app = typer.Typer()
 
 
+class Show(StrEnum):
+    alerts = "alerts"
+    transformers = "transformers"
+    readings = "readings"
+
+
 @app.command(epilog="Example: dgawatch backtest monitor-export.csv --report backtest.html")
 @reads_file
 def backtest(
     file: FileArgument,
     options: ReadOptions,
+    show: Annotated[
+        Show, typer.Option(help="Each alert, each transformer at its last reading, or each row.")
+    ] = Show.alerts,
     fleet: FleetOption = None,
     report: ReportOption = None,
     output: FormatOption = Format.text,
@@ -24,12 +35,12 @@ def backtest(
     gc.set_threshold(200_000)  # Frequent collections would take a fifth of a short run.
     from dgawatch.files.fleet_file import load_fleet, warn_of_unmatched
     from dgawatch.files.reader import read_history
-    from dgawatch.terminal import backtest_output
+    from dgawatch.terminal import backtest_output, reading_lines, transformer_lines
     from models.engine.backtest import judge_history
     from models.learning.model import default_model
 
     known = load_fleet(fleet or load_settings().fleet_file)
-    readings = read_history(file, options)
+    readings = read_history(file, options, known)
     warn_of_unmatched(known, readings.transformers)
     states, assessments, alerts = judge_history(readings, default_model(), known)
     for note in backtest_output.repeat_notes(readings, assessments):
@@ -39,7 +50,12 @@ def backtest(
 
         write_backtest_report(report, readings, assessments, alerts, states, known)
         say(f"Wrote {report}")
-    if output == Format.jsonl:
+    if show == Show.readings:
+        reading_lines.print_lines(readings, assessments, output)
+    elif show == Show.transformers:
+        lines = transformer_lines.records(states, readings.transformers, known)
+        (print_jsonl if output == Format.jsonl else transformer_lines.print_table)(lines)
+    elif output == Format.jsonl:
         print_jsonl(backtest_output.records(alerts))
     else:
         backtest_output.print_text(readings, assessments, alerts, states, known)

@@ -116,7 +116,6 @@ def _record_event(
 ) -> None:
     import msgspec
 
-    from models.engine.state import ACETYLENE, FROM_LAB, NORMAL
     from models.readings import Source, to_datetime, to_time_us
     from stream.kafka.decoding import refusal
     from stream.kafka.publisher import Publisher
@@ -138,13 +137,6 @@ def _record_event(
         raise DgawatchError(
             f"No transformer named {transformer!r} has reported in the namespace {namespace!r}. "
             "The fleet page lists the names."
-        )
-    alerts = unit.states[0]["alerts"]
-    stands = alerts["status"] != NORMAL
-    if source == "acknowledge" and not (stands[ACETYLENE] or FROM_LAB in alerts["source"][stands]):
-        raise DgawatchError(
-            f"{transformer} has no acetylene alarm and no alert from a lab sample. Other alerts "
-            "clear by themselves."
         )
     last_us = unit.states[0]["last_us"]
     if not done:

@@ -84,7 +84,7 @@ def read_history(
     remarks = {row: _text(rows, "remark", row) or "Recorded in an imported file" for row in events}
     return Readings(
         rows.transformers, rows.unit, rows.time_us, rows.values, rows.source, remarks, _oil(rows)
-    )
+    ).in_sample_order()
 
 
 def read_samples(file: File, options: ReadOptions, fleet: Fleet | None = None) -> Samples:

@@ -7,6 +7,7 @@ import numpy as np
 from dgawatch.pages.views import Verdict
 from models.engine.snapshot import Snapshot, explain
 from models.readings import to_datetime
+from models.standards.limits import in_column
 from models.units import Fleet
 from models.verdicts import Status
 
@@ -14,7 +15,7 @@ from models.verdicts import Status
 def verdict_of(
     name: str, link: str, now: Snapshot, row: int, state: np.void, fleet: Fleet, tags: Sequence[str]
 ) -> Verdict:
-    settings = fleet.settings_for(name)
+    settings = in_column(fleet.settings_for(name), now.sealed[row])
     sampled_us = now.last_time_us[row]
     return Verdict(
         name=name,

@@ -151,7 +151,7 @@ def _status_traces(history: History, buckets: int) -> list[dict[str, Any]]:
 
 def _event_traces(history: History, alerts: Sequence[Alert]) -> list[dict[str, Any]]:
     raised = [alert for alert in alerts if alert.state == "firing"]
-    events = np.flatnonzero(history.source >= Source.acknowledge)[-MOST_ALERTS_MARKED:]
+    events = np.flatnonzero(history.source >= Source.close)[-MOST_ALERTS_MARKED:]
     hover = "%{x}<br>%{text}<extra></extra>"
     marks = _points("alert", "triangle-up", [STATUS_COLOURS[a.status] for a in raised], 11)
     marks["marker"]["line"] = {"color": "#fff", "width": 1}

@@ -120,7 +120,8 @@ def print_text(
 def _alert_lines(alert: Alert) -> list[str]:
     when = _minute(alert.time_us)
     if alert.state == "resolved":
-        return [f"  {when}  {alert.kind} alert resolved. {' '.join(alert.reasons)}"]
+        ending = "ended" if alert.closed else "resolved"
+        return [f"  {when}  {alert.kind} alert {ending}. {' '.join(alert.reasons)}"]
     fault = f", likely {alert.fault}" if alert.fault else ""
     heading = f"  {when}  {alert.status.name.upper()}, {alert.kind} alert{fault}"
     return [heading, *(f"    - {reason}" for reason in alert.reasons)]

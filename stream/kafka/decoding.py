@@ -106,7 +106,7 @@ def to_batch(messages: list[Reading]) -> Batch:
     seconds = np.fromiter(map(datetime.timestamp, map(attrgetter("time"), messages)), "f8", rows)
     gases = np.fromiter(chain.from_iterable(map(attrgetter(*GASES), messages)), "f8")
     sources = np.frombuffer(bytearray([SOURCE_CODES[m.source] for m in messages]), np.uint8)
-    events = np.flatnonzero(sources >= Source.acknowledge).tolist()
+    events = np.flatnonzero(sources >= Source.close).tolist()
     gases = gases.reshape(rows, len(GASES))
     gases[events] = np.nan
     readings = Readings(
@@ -204,7 +204,7 @@ def refusal(reading: Reading, received_ms: int) -> str | None:
         return f"The time {reading.time} is in the future. Check the monitor's clock and zone."
     if time_us < EARLIEST_US:
         return f"The time {reading.time} is before 1900. Check the monitor's clock."
-    if SOURCE_CODES[reading.source] >= Source.acknowledge and not (
+    if SOURCE_CODES[reading.source] >= Source.close and not (
         reading.remark.strip()
         and len(reading.remark) <= MAX_REMARK_LENGTH
         and "\0" not in reading.remark

@@ -18,7 +18,6 @@ from models.engine.state import (
     LEVEL,
     MISSING,
     MONITOR,
-    NEVER_US,
     NORMAL,
     SILENCE,
     SUSPECT,

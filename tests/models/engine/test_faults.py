@@ -179,7 +179,7 @@ def test_the_added_gas_is_whole_when_the_baseline_is_one_reading_old():
 
 def test_only_an_acknowledgement_clears_acetylene_and_a_further_rise_notifies_again():
     history = History(400).step(60, **ARC).step(70, **ARC).degas(100, regained=0.2)
-    outcome = history.event(300, Source.acknowledge).step(350, **ARC).judge()
+    outcome = history.event(300, Source.close).step(350, **ARC).judge()
     changes = [(a.state, round(day_of(a))) for a in outcome.alerts if a.kind == "acetylene"]
     assert changes == [("firing", 60), ("firing", 70), ("resolved", 300), ("firing", 350)]
     assert outcome.statuses(61, 300) == {Status.alarm}
@@ -187,7 +187,7 @@ def test_only_an_acknowledgement_clears_acetylene_and_a_further_rise_notifies_ag
 
 def test_an_acknowledgement_made_before_an_alarm_does_not_clear_it_by_arriving_late():
     outcome = History(days=70).step(60, **ARC).judge()
-    early = History(days=0).event(59, Source.acknowledge).readings()
+    early = History(days=0).event(59, Source.close).readings()
     _, assessed, alerts = judge(outcome.states, early, default_model(), outcome.fleet)
     assert (alerts, assessed.status[0], assessed.quality[0]) == ([], Status.alarm, Quality.late)
 
@@ -218,7 +218,7 @@ def test_a_caution_is_explained_worst_gas_first():
 
 
 def test_an_acknowledgement_does_not_hide_a_pre_failure_level():
-    outcome = History(80).step(60, h2=900, c2h2=500).event(61.01, Source.acknowledge).judge()
+    outcome = History(80).step(60, h2=900, c2h2=500).event(61.01, Source.close).judge()
     assert outcome.statuses(60.2) == {Status.alarm}
 
 
@@ -251,7 +251,7 @@ def test_a_new_monitor_alarms_at_half_a_pre_failure_level_until_it_has_a_trend()
 
 def test_a_laboratory_sample_notifies_beside_a_quiet_monitor_until_acknowledged():
     history = History(90).event(60.01, Source.lab, **HEALTHY | {"c2h4": 300})
-    outcome = history.event(80.01, Source.acknowledge).judge()
+    outcome = history.event(80.01, Source.close).judge()
     assert outcome.statuses(60.01, 80) == {Status.warning}
     assert outcome.statuses(80.01) == {Status.caution}
 
