@@ -20,6 +20,19 @@ x-settings: &settings
   DGAWATCH_POSTGRES_URL: postgresql://dgawatch:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/dgawatch
   DGAWATCH_PROMETHEUS_URL: http://prometheus:9090
   DGAWATCH_FLEET_FILE: /etc/dgawatch/fleet.toml
+  DGAWATCH_OIDC_ISSUER: ${OIDC_ISSUER:-}
+  DGAWATCH_TIMEZONE: ${TIMEZONE:-}
+
+# `serve` needs these for its links and to say whether anyone is paged; `provision` for Grafana.
+x-paging: &paging
+  DGAWATCH_NOTIFY_URL: ${NOTIFY_URL:-}
+  DGAWATCH_ESCALATE_URL: ${ESCALATE_URL:-}
+  DGAWATCH_ROUTES: ${ROUTES:-}
+  DGAWATCH_REMIND_MINUTES: ${REMIND_MINUTES:-}
+  DGAWATCH_ESCALATE_MINUTES: ${ESCALATE_MINUTES:-}
+  DGAWATCH_SMTP_URL: ${SMTP_URL:-}
+  DGAWATCH_PUBLIC_URL: ${PUBLIC_URL:-}
+  DGAWATCH_GRAFANA_URL: ${GRAFANA_URL:-}
 
 x-fleet-file: &fleet-file
   type: bind
@@ -126,7 +139,10 @@ services:
     <<: *dgawatch
     command: [serve]
     environment:
-      <<: *settings
+      <<: [*settings, *paging]
+      DGAWATCH_OIDC_CLIENT_ID: ${OIDC_CLIENT_ID:-}
+      DGAWATCH_OIDC_CLIENT_SECRET: ${OIDC_CLIENT_SECRET:-}
+      DGAWATCH_OIDC_NAME_CLAIM: ${OIDC_NAME_CLAIM:-}
       DGAWATCH_SERVE_HOST: 0.0.0.0 # Of the container. The machine sees only loopback, below.
     ports: ["127.0.0.1:18080:18080"]
     healthcheck:
@@ -139,9 +155,7 @@ services:
     restart: "no"
     command: [provision, /provisioning, --target, "serve:18080"]
     environment:
-      <<: *settings
-      DGAWATCH_NOTIFY_URL: ${NOTIFY_URL:-}
-      DGAWATCH_SMTP_URL: ${SMTP_URL:-}
+      <<: [*settings, *paging]
     volumes: [*fleet-file, "provisioning:/provisioning"]
 
   prometheus:
@@ -154,7 +168,7 @@ services:
       - --storage.tsdb.retention.size=10GB
     volumes: ["prometheus:/prometheus", "provisioning:/provisioning:ro"]
     depends_on:
-      provision: {condition: service_completed_successfully}
+      provision: {condition: service_completed_successfully, restart: true}
     healthcheck:
       <<: *health
       test: wget -qO- http://127.0.0.1:9090/-/ready
@@ -170,7 +184,7 @@ services:
     ports: ["127.0.0.1:3000:3000"]
     volumes: ["grafana:/var/lib/grafana", "provisioning:/provisioning:ro"]
     depends_on:
-      provision: {condition: service_completed_successfully}
+      provision: {condition: service_completed_successfully, restart: true}
       prometheus: {condition: service_healthy}
     healthcheck:
       <<: *health

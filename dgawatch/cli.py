@@ -15,6 +15,7 @@ from dgawatch.commands import (
     compare,
     deploy,
     diagnose,
+    handling,
     learning,
     notify,
     poll,
@@ -37,6 +38,7 @@ app = typer.Typer(
 HELP_PANELS = {
     "Run": (deploy,),
     "Work on a file, with no servers": (backtest, diagnose, learning, compare),
+    "Handle alerts": (handling,),
     "Tell a running dgawatch": (publish, simulate, retraining),
     "Access": (access,),
     "One service each, for Compose and clusters": (services, serve, notify, poll),

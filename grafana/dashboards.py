@@ -12,6 +12,8 @@ from grafana.panels import (
     named_values,
     over_time,
     override,
+    selector,
+    spelt_out,
     sql,
     stat,
     table,
@@ -22,7 +24,7 @@ from models.gases import FAULT_GASES
 
 UP_OR_DOWN = named_values({0: ("DOWN", "red"), 1: ("up", "green")})
 EXPORTER = stat("Exporter", at_present(f'max(up{{job="{JOB}"}})'), mappings=UP_OR_DOWN)
-IN_NAMESPACE = 'namespace="$namespace"'
+IN_NAMESPACE = selector("namespace")
 TRANSFORMER_LINK = {
     "title": "Open this transformer",
     "url": "/d/dgawatch-transformer?var-namespace=${namespace:percentencode}"
@@ -56,12 +58,13 @@ def fleet_dashboard() -> Json:
             override("Transformer|Status|Kind", {"custom.width": 160}, by="byRegexp"),
         ],
     )
-    return dashboard("fleet", [*counts, EXPORTER, _worst_first(), alerts], "6h", [NAMESPACE_LIST])
+    panels = [*counts, EXPORTER, _worst_first(), alerts]
+    return dashboard("fleet", panels, "6h", [NAMESPACE_LIST, spelt_out("namespace")])
 
 
 def _worst_first() -> Json:
-    def per_transformer(metric: str, selector: str = "", pick: str = "max") -> str:
-        return f"{pick} by (transformer) (dgawatch_{metric}{{{IN_NAMESPACE}{selector}}})"
+    def per_transformer(metric: str, more: str = "", pick: str = "max") -> str:
+        return f"{pick} by (transformer) (dgawatch_{metric}{{{IN_NAMESPACE}{more}}})"
 
     likeliest = f"topk by (transformer) (1, dgawatch_fault_probability{{{IN_NAMESPACE}}})"
     queries = {
@@ -71,14 +74,18 @@ def _worst_first() -> Json:
         "Last sample": "1000 * " + per_transformer("last_sample_timestamp_seconds"),
         **{gas.upper(): per_transformer("gas_ppm", f', gas="{gas}"') for gas in FAULT_GASES},
     }
-    targets = [at_present(query, form="table") for query in queries.values()]
+    # With one answer empty, Grafana's merge has no column to join by, and takes seconds.
+    blanks = f"or on (transformer) (NaN * {queries['Status']})"
+    targets = [at_present(f"{query} {blanks}", form="table") for query in queries.values()]
     values = [(f"Value #{chr(ord('A') + n)}", heading) for n, heading in enumerate(queries)]
     headings = dict([("transformer", "Transformer"), values[0], ("fault", "Fault"), *values[1:]])
     status_cells = {"mappings": STATUS_WORDS, "custom.cellOptions": {"type": "color-background"}}
+    no_value = [{"type": "special", "options": {"match": "nan", "result": {"text": "–"}}}]
     return table(
         "Transformers, worst first (gases in ppm)",
         *targets,
         size=(24, 14),
+        mappings=no_value,
         transformations=[
             {"id": "merge", "options": {}},
             *columns(headings),

@@ -112,6 +112,23 @@ def variable(name: str, query: str) -> Json:
     return {"type": "query", "name": name, "datasource": POSTGRES, "query": query, "refresh": 1}
 
 
+def chosen(name: str) -> str:
+    """A variable's value in SQL. Grafana's own quoting mangles a name that holds quotes."""
+    return f"percent_decoded('${{{name}:percentencode}}')"
+
+
+def selector(name: str) -> str:
+    """The PromQL matcher for a variable's value. The dashboard needs its `spelt_out` twin."""
+    return f'{name}="${{{name}_bytes:raw}}"'
+
+
+def spelt_out(name: str) -> Json:
+    """A hidden variable with another's value as escaped bytes, which PromQL reads as they are."""
+    in_hex = f"encode(convert_to({chosen(name)}, 'UTF8'), 'hex')"
+    query = rf"SELECT regexp_replace({in_hex}, '..', '\\x\&', 'g')"
+    return variable(f"{name}_bytes", query) | {"hide": 2}
+
+
 def dashboard(
     name: str, panels: Sequence[Json], since: str, variables: Sequence[Json] = ()
 ) -> Json:

@@ -8,17 +8,18 @@ from urllib.parse import urlsplit
 import psycopg
 import yaml
 
-from grafana.contact_point import literal, mail_settings, routing
+from grafana.contact_point import literal, mail_settings, policies, usable_by_grafana
 from grafana.dashboards import all_dashboards
 from grafana.database_access import READER, admit_reader, record_limits
 from grafana.panels import POSTGRES, PROMETHEUS, Json
 from grafana.prometheus import kept_secret, write_prometheus_config
 from grafana.rules import FOLDER, SCRAPE_SECONDS, grafana_rule_group
 from models.units import Fleet
-from stream.paging.addresses import read_addresses
+from stream.paging.routing import Routing, read_routing
 from stream.settings import Settings
 from stream.stores.database import connect, migrate
 
+RULES, ROUTING = "alerting/rules.yml", "alerting/routing.yml"
 PUBLIC, SECRET = 0o644, 0o640
 KEEP_TO_ITSELF = {
     "analytics": dict.fromkeys(
@@ -31,10 +32,9 @@ KEEP_TO_ITSELF = {
 }
 
 
-def provision(folder: Path, settings: Settings, fleet: Fleet, target: str) -> None:
-    """Fill `folder`, which Grafana must see under the same path."""
-    addresses = read_addresses(settings)
-    policies, mail = routing(addresses), mail_settings(addresses)
+def provision(folder: Path, settings: Settings, fleet: Fleet, target: str) -> Routing:
+    """Fill `folder`, which Grafana must see under the same path, and return whom Grafana pages."""
+    routing = usable_by_grafana(read_routing(settings, strict=False))
     root = folder / "grafana"
     password = kept_secret(root / "reader-password", 0o600)
     with connect(settings) as connection:
@@ -47,18 +47,33 @@ def provision(folder: Path, settings: Settings, fleet: Fleet, target: str) -> No
         _write(root / "json" / f"{dashboard['uid']}.json", json.dumps(dashboard, indent=1), PUBLIC)
     provider = {"name": FOLDER, "type": "file", "folder": FOLDER}
     provider_options = {"options": {"path": literal(str(root / "json"))}}
+    rules, routes = {"groups": [grafana_rule_group()]}, policies(routing, settings)
     files: dict[str, tuple[Json, int]] = {
         "datasources/dgawatch.yml": ({"datasources": sources}, SECRET),
         "dashboards/dgawatch.yml": ({"providers": [provider | provider_options]}, PUBLIC),
-        "alerting/rules.yml": ({"groups": [grafana_rule_group()]}, PUBLIC),
-        "alerting/routing.yml": (policies, SECRET),
+        RULES: (rules | _retired(root / RULES, rules, "deleteRules"), PUBLIC),
+        ROUTING: (routes | _retired(root / ROUTING, routes, "deleteContactPoints"), SECRET),
     }
     for name, (content, mode) in files.items():
         _write(root / name, yaml.safe_dump({"apiVersion": 1} | content, sort_keys=False), mode)
     home = {"default_home_dashboard_path": str(root / "json" / "dgawatch-fleet.json")}
-    _write(root / "grafana.ini", _ini(KEEP_TO_ITSELF | {"dashboards": home, "smtp": mail}), SECRET)
+    own = {"server": {"root_url": settings.grafana_url}, "smtp": mail_settings(routing.addresses)}
+    _write(root / "grafana.ini", _ini(KEEP_TO_ITSELF | {"dashboards": home} | own), SECRET)
     tls = {"server_name": urlsplit(settings.pages_url).hostname} if settings.tls_cert_file else None
     write_prometheus_config(folder / "prometheus", target, tls=tls)
+    return routing
+
+
+def _retired(path: Path, content: Json, heading: str) -> Json:
+    """Grafana keeps what a file stops listing, so name all that this file has ever dropped."""
+
+    def uids(part: object) -> set[str]:
+        if isinstance(part, dict):
+            return ({part["uid"]} if "uid" in part else set()).union(*map(uids, part.values()))
+        return set().union(*map(uids, part)) if isinstance(part, list) else set()
+
+    earlier = uids(yaml.safe_load(path.read_text(encoding="utf-8"))) if path.exists() else set()
+    return {heading: [{"orgId": 1, "uid": uid} for uid in sorted(earlier - uids(content))]}
 
 
 def _data_sources(
@@ -67,6 +82,9 @@ def _data_sources(
     ssl_mode = database.get_parameters().get("sslmode")
     if ssl_mode not in ("verify-ca", "verify-full"):  # Grafana has no "prefer".
         ssl_mode = "require" if database.pgconn.ssl_in_use else "disable"
+    # By its content, since Grafana's container does not have the file.
+    authority = Path(database.get_parameters().get("sslrootcert", ""))
+    trusted = {"tlsCACert": literal(authority.read_text())} if authority.is_file() else {}
     return [
         {
             **PROMETHEUS,
@@ -80,10 +98,11 @@ def _data_sources(
             "name": "dgawatch history",
             "url": f"{database.host}:{database.port}",
             "user": READER,
-            "secureJsonData": {"password": literal(password)},
+            "secureJsonData": {"password": literal(password), **trusted},
             "jsonData": {
                 "database": literal(database.dbname),
                 "sslmode": ssl_mode,
+                "tlsConfigurationMethod": "file-content" if trusted else "file-path",
                 "maxOpenConns": 10,
             },
         },

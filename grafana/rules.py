@@ -4,7 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from stream.messages import LIVE
-from stream.paging.conditions import EXPORTER_DOWN, FROM_ENGINE, RULE_GROUP
+from stream.paging.conditions import (
+    EXPORTER_DOWN,
+    FROM_CLOCK,
+    FROM_ENGINE,
+    FROM_PIPELINE,
+    RULE_GROUP,
+)
 
 JOB = "dgawatch"
 PROMETHEUS_UID = "dgawatch-prometheus"
@@ -14,6 +20,7 @@ SCRAPE_SECONDS = 15
 EXPORTER_UP = f'up{{job="{JOB}"}} == 1'
 KAFKA_UP = 'dgawatch_store_up{store="kafka"} == 1'
 PAGING = f'namespace="{LIVE}", pages="true"'
+UNHANDLED = "unless on (episode) dgawatch_handled"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +37,7 @@ class Rule:
     hold_minutes: int = 0
     evidence: str | None = EXPORTER_UP
     """PromQL that returns nothing while the condition cannot be judged. Alerts then stand."""
-    origin: str = "watch"
+    origin: str = FROM_PIPELINE
 
     @property
     def alerts(self) -> str:
@@ -41,50 +48,56 @@ class Rule:
 
     @property
     def texts(self) -> dict[str, Any]:
+        labels = {"severity": self.severity, "origin": self.origin}
+        if "about" not in self.by:  # What a route's `severity` is matched with.
+            labels["about"] = "alarm" if self.severity == "critical" else "warning"
         return {
             "for": f"{self.wait_minutes}m",
-            "labels": {"severity": self.severity, "origin": self.origin},
+            "labels": labels,
             "annotations": {"summary": self.summary, "description": self.description},
         }
 
 
-def _engine_rule(name: str, selector: str, severity: Literal["warning", "critical"]) -> Rule:
-    """The engine has already judged, so there is nothing to wait for.
-
-    These labels are fixed when it raises an alert. Later readings leave them alone, while an
-    escalation or a further acetylene rise brings a new `id`.
-    """
+def _unit_rule(name: str, series: str, *by: str, **others: Any) -> Rule:
+    """The exporter has words for the page."""
     return Rule(
         name=name,
-        condition=f"dgawatch_alert{{{PAGING}, {selector}}}",
-        by=("namespace", "transformer", "kind", "id", "headline", "explanation"),
-        severity=severity,
-        origin=FROM_ENGINE,
+        condition=series,
+        by=("namespace", "transformer", "site", "kind", "headline", "explanation", "link", *by),
         summary="{{ $labels.headline }}",
-        description="{{ $labels.explanation }}",
+        description="{{ $labels.explanation }} {{ $labels.link }}",
+        **others,
     )
+
+
+def _engine_rule(name: str, selector: str, severity: str = "warning") -> Rule:
+    """Later readings leave an alert's labels alone, while a worsening brings a new `id`."""
+    series = f"dgawatch_alert{{{PAGING}, {selector}}} {UNHANDLED}"
+    return _unit_rule(name, series, "id", severity=severity, origin=FROM_ENGINE)
+
+
+def _clock_rule(name: str, selector: str, wait_minutes: int, severity: str = "warning") -> Rule:
+    series = f"dgawatch_silence{{{selector}}} {UNHANDLED}"
+    return _unit_rule(name, series, wait_minutes=wait_minutes, severity=severity, origin=FROM_CLOCK)
 
 
 RULES = (
     _engine_rule("GasAlarm", 'kind!="monitor", status="alarm"', "critical"),
-    _engine_rule("GasWarning", 'kind!="monitor", status!="alarm"', "warning"),
-    _engine_rule("MonitorFault", 'kind="monitor"', "warning"),
+    _engine_rule("GasWarning", 'kind!="monitor", status!="alarm"'),
+    _engine_rule("MonitorFault", 'kind="monitor"'),
+    _unit_rule("AlertEnded", "dgawatch_alert_ended", "about", origin=FROM_ENGINE),
+    _clock_rule("SilentAfterJump", 'urgent="true"', 1, "critical"),
+    _clock_rule("TransformerSilent", 'kind="silence", urgent="false"', 1),
+    _clock_rule("SampleOverdue", 'kind="overdue", urgent="false"', 1),
+    _clock_rule("TransformerNeverReported", 'kind="never_reported"', 2),
     Rule(
-        name="TransformerSilent",
-        condition=f'dgawatch_silent{{namespace="{LIVE}"}}',
-        by=("namespace", "transformer"),
-        wait_minutes=1,
-        summary="{{ $labels.transformer }} has gone silent",
-        description="No reading for over three expected intervals. Check the monitor and its link.",
-    ),
-    Rule(
-        name="TransformerNeverReported",
-        condition="dgawatch_never_reported",
-        by=("namespace", "transformer"),
-        wait_minutes=2,
-        summary="{{ $labels.transformer }} has never reported",
-        description="It is in the fleet file, but no reading has arrived. Check the monitor, and "
-        "that it sends this exact name.",
+        name="ReportingAgain",
+        condition="last_over_time(dgawatch_silence[10m]) unless on (transformer) dgawatch_silence "
+        f'and on (transformer) dgawatch_status{{namespace="{LIVE}"}}',
+        by=("namespace", "transformer", "site", "unit"),
+        origin=FROM_CLOCK,
+        summary="{{ $labels.unit }} is reporting again",
+        description="A reading has arrived.",
     ),
     Rule(
         name="WorkerAbsent",

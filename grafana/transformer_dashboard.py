@@ -6,10 +6,13 @@ from grafana.panels import (
     Json,
     at_present,
     chart,
+    chosen,
     dashboard,
     fixed,
     override,
     panel,
+    selector,
+    spelt_out,
     sql,
     stat,
     table,
@@ -27,10 +30,10 @@ NAMESPACE_LIST = variable(
 )
 TRANSFORMER_LIST = variable(
     "transformer",
-    "SELECT transformer FROM transformers WHERE namespace = ${namespace:sqlstring} ORDER BY 1",
+    f"SELECT transformer FROM transformers WHERE namespace = {chosen('namespace')} ORDER BY 1",
 )
 
-THIS_UNIT = "namespace = ${namespace:sqlstring} AND transformer = ${transformer:sqlstring}"
+THIS_UNIT = f"namespace = {chosen('namespace')} AND transformer = {chosen('transformer')}"
 SAMPLES = f"history WHERE {THIS_UNIT} AND source IN ('monitor', 'lab')"
 IN_RANGE = f"{SAMPLES} AND $__timeFilter(time)"
 TRUSTED = "quality = 'good'"
@@ -38,7 +41,7 @@ LIMITS = (Status.caution, Status.warning, Status.alarm)
 
 
 def transformer_dashboard() -> Json:
-    status = 'max(dgawatch_status{namespace="$namespace", transformer="$transformer"})'
+    status = f"max(dgawatch_status{{{selector('namespace')}, {selector('transformer')}}})"
     alerts = f"""
         SELECT time, kind, state, status, fault, array_to_string(reasons, ' ') AS reasons
         FROM alerts WHERE {THIS_UNIT} ORDER BY time DESC, sequence DESC LIMIT 200"""
@@ -70,7 +73,8 @@ def transformer_dashboard() -> Json:
         ),
         _duval_triangle(),
     ]
-    return dashboard("transformer", panels, "90d", [NAMESPACE_LIST, TRANSFORMER_LIST])
+    variables = [NAMESPACE_LIST, TRANSFORMER_LIST, spelt_out("namespace"), spelt_out("transformer")]
+    return dashboard("transformer", panels, "90d", variables)
 
 
 def _sample_time(title: str, pick: str) -> Json:
@@ -94,7 +98,7 @@ def _gas_trend(gas: str) -> Json:
         FROM (SELECT * FROM {IN_RANGE}) samples LEFT JOIN (
             SELECT caution, warning, alarm FROM gas_limits
             WHERE gas = '{gas}'
-              AND (transformer = ${{transformer:sqlstring}} OR transformer IS NULL)
+              AND (transformer = {chosen("transformer")} OR transformer IS NULL)
             ORDER BY transformer NULLS LAST LIMIT 1
         ) limits ON true
         ORDER BY time"""

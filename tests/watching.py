@@ -1,5 +1,7 @@
 """What the tests of metrics, rules, dashboards and paging share."""
 
+import email
+import email.policy
 import json
 import subprocess
 import threading
@@ -12,11 +14,13 @@ from types import SimpleNamespace
 
 import msgspec
 import yaml
+from aiosmtpd.controller import Controller
 from prometheus_client.parser import text_string_to_metric_families
 
 from dgawatch.stack.ports import free_port
 from grafana.prometheus import write_prometheus_config
-from models.units import Fleet
+from models.units import Fleet, UnitSettings
+from stream.handling.reports import engine_report
 from stream.kafka.topics import home_partition
 from stream.messages import AlertMessage
 from stream.patience import patiently
@@ -37,10 +41,15 @@ def alert_message(id, transformer="north-t1", **changes):
         state="firing",
         status="alarm",
         fault="D2",
-        reasons=["C2H2 rose from 0 to 12 ppm."],
+        reasons=["C2H2 rose from 0 to 12 ppm.", "Take a sample today."],
         pages=True,
+        revision=1,
     )
     return msgspec.structs.replace(alarm, **changes)
+
+
+def alert_report(id, transformer="north-t1", site="", **changes):
+    return engine_report(alert_message(id, transformer, **changes), Fleet(UnitSettings(site=site)))
 
 
 class Site:
@@ -118,6 +127,28 @@ def endpoint():
             yield server
         finally:
             server.shutdown()
+
+
+class Mailbox(list):
+    answer = "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
+        self.append((envelope.rcpt_tos, mail))
+        return self.answer
+
+
+@contextmanager
+def mail_server():
+    """Run a mail server on loopback, and yield the list of what it receives."""
+    box = Mailbox()
+    server = Controller(box, hostname="127.0.0.1", port=free_port(), server_hostname="mail.test")
+    box.url = f"mailto://127.0.0.1:{server.port}"
+    server.start()
+    try:
+        yield box
+    finally:
+        server.stop()
 
 
 @contextmanager

@@ -18,21 +18,25 @@ def notify(
         bool, typer.Option("--test", help="Send each address a trial message, and end.")
     ] = False,
 ) -> None:
-    """Send live alerts and pipeline faults to the addresses in notify_url."""
-    from stream.paging.addresses import NotDelivered, read_addresses
+    """Send live alerts and pipeline faults to people, and repeat and escalate alarms."""
+    from dgawatch.files.fleet_file import load_fleet
     from stream.paging.notices import TRIAL
     from stream.paging.notifier import run_notifier
+    from stream.paging.routing import read_routing
+    from stream.paging.sending import NotDelivered, send
 
     settings = load_settings()
-    if not (addresses := read_addresses(settings)):
+    routing = read_routing(settings)
+    if not (addresses := routing.addresses):
         raise DgawatchError("notify_url is not set. Set it to a webhook or an e-mail address.")
     if not test:
-        run_notifier(settings, addresses, data_dir(settings))
+        fleet = load_fleet(settings.fleet_file)
+        run_notifier(settings, routing, lambda: fleet, data_dir(settings))
         return
     failures = 0
     for address in addresses:
         try:
-            address.send(TRIAL)
+            send(address, TRIAL)
             say(f"Sent a trial message to {address.name}.")
         except NotDelivered as error:
             say(str(error))
@@ -55,11 +59,22 @@ def provision(
     from dgawatch.files.fleet_file import load_fleet
     from grafana.prometheus import TOKEN_FILE
     from grafana.provisioning import provision as write_provisioning
+    from stream.paging.status import PagerStatus, announce, withdraw
+    from stream.stores.state_store import connect_redis
 
     settings = load_settings()
     target = target or f"{settings.serve_host}:{settings.serve_port}"
-    write_provisioning(folder.resolve(), settings, load_fleet(settings.fleet_file), target)
+    routing = write_provisioning(
+        folder.resolve(), settings, load_fleet(settings.fleet_file), target
+    )
     Directory(settings).admit_scraper((folder / "prometheus" / TOKEN_FILE).read_text())
     say(f"Wrote {folder / 'grafana'} and {folder / 'prometheus'}.")
-    if not settings.notify_url:
-        say("WARNING: notify_url is not set, so NOBODY WILL BE PAGED.")
+    for flaw in routing.unusable:
+        say(f"WARNING: {flaw}")
+    if not routing.addresses:
+        say("WARNING: notify_url gives no usable address, so NOBODY WILL BE PAGED.")
+    if settings.notify_url or settings.routes:
+        status = PagerStatus(len(routing.addresses), routing.unusable)
+        announce(connect_redis(settings), status, lasting=True)
+    else:
+        withdraw(connect_redis(settings))

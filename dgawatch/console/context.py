@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from dgawatch.access.directory import Directory
 from models.errors import DgawatchError
 from models.units import Fleet
+from stream.handling.alert_list import AlertList
 from stream.metrics.exporter import Exporter
 from stream.settings import Settings
 from stream.stores.state_store import StateStore, connect_redis
@@ -21,6 +22,7 @@ class Console:
         self.settings, self.fleet = settings, fleet
         self.store = StateStore(connect_redis(settings))
         self.directory = Directory(settings)
+        self.alerts = AlertList(settings, lambda: fleet)
         self.exporter = Exporter(settings, fleet)
 
 

@@ -5,18 +5,21 @@ from flask.typing import ResponseReturnValue
 
 from dgawatch.access.roles import Role
 from dgawatch.console import live
+from dgawatch.console.alert_routes import alert_table
 from dgawatch.console.context import PLAIN_TEXT, console
 from dgawatch.console.guard import needs
 from dgawatch.console.layout import page
 from dgawatch.console.watchdog import paging_problems
 from dgawatch.pages.frame import ASSETS
-from stream.messages import LIVE
+from stream.messages import LIVE, UnitKey
 from stream.metrics.exporter import CONTENT_TYPE
+from stream.stores.database import DatabaseUnavailable
 
 routes = flask.Blueprint("fleet", __name__)
 
 REFRESH_SECONDS = 60
 DETAIL_REFRESH_SECONDS = 300  # Longer, as a refresh undoes the zoom.
+MOST_ALERTS = 8
 FOR_MACHINES = ("fleet.metrics", "fleet.health", "fleet.watchdog")
 
 
@@ -26,7 +29,9 @@ def fleet_page() -> str:
     asked = flask.request.args
     name, namespace, status = (asked.get(key, "") for key in ("name", "namespace", "status"))
     search = live.Search(name, namespace, status, asked.get("page", 1, int))
-    return page("Fleet", live.fleet_page(console().store, console().fleet, search), REFRESH_SECONDS)
+    ours = console()
+    table = _open_alerts(None)
+    return page("Fleet", live.fleet_page(ours.store, ours.fleet, search, table), REFRESH_SECONDS)
 
 
 @routes.get("/transformer")
@@ -34,9 +39,9 @@ def fleet_page() -> str:
 def transformer_page() -> str:
     asked, ours = flask.request.args, console()
     namespace, name = asked.get("namespace", LIVE), asked.get("name", "")
-    if not (
-        body := live.transformer_page(ours.store, ours.settings, ours.fleet, (namespace, name))
-    ):
+    key = namespace, name
+    table = _open_alerts(key)
+    if not (body := live.transformer_page(ours.store, ours.settings, ours.fleet, key, table)):
         flask.abort(404, f"No transformer named {name} has reported in the namespace {namespace}.")
     return page(name, body, DETAIL_REFRESH_SECONDS)
 
@@ -65,3 +70,11 @@ def watchdog() -> ResponseReturnValue:
 @needs(None)
 def asset(name: str) -> flask.Response:
     return flask.send_file(str(ASSETS.get(name) or flask.abort(404)))
+
+
+def _open_alerts(key: UnitKey | None) -> str:
+    try:
+        found = console().alerts.open(key)
+    except DatabaseUnavailable:  # Redis has been emptied too, yet the statuses are back.
+        return "Their handling is not known until PostgreSQL answers."
+    return alert_table(found, MOST_ALERTS) if found or key else ""

@@ -50,7 +50,7 @@ class Search:
         return "?" + urlencode({key: value for key, value in query.items() if value})
 
 
-def fleet_page(store: StateStore, fleet: Fleet, search: Search) -> Markup:
+def fleet_page(store: StateStore, fleet: Fleet, search: Search, open_alerts: str) -> Markup:
     view = read_fleet(store, fleet, time.time())
     known = set(view.keys)
     keys = view.keys + [(LIVE, name) for name in view.never_reported if (LIVE, name) not in known]
@@ -76,13 +76,14 @@ def fleet_page(store: StateStore, fleet: Fleet, search: Search) -> Markup:
         [_verdict(view, row, keys[row], fleet) for row in listed[start : start + ROWS_PER_PAGE]],
         subtitle=f"Worst first, as of {datetime.now(UTC):%Y-%m-%d %H:%M:%S}",
         notices=[] if store.workers() else [NO_WORKER],
+        open_alerts=open_alerts,
         search=replace(search, namespaces=sorted({namespace for namespace, _ in keys})),
         more=_paging(search, start, len(listed)) if keys else "No transformer has reported yet.",
     )
 
 
 def transformer_page(
-    store: StateStore, settings: Settings, fleet: Fleet, key: UnitKey
+    store: StateStore, settings: Settings, fleet: Fleet, key: UnitKey, open_alerts: str
 ) -> Markup | None:
     """Return None if no such transformer is known."""
     view = read_fleet(store, fleet, time.time(), only=key)
@@ -96,7 +97,15 @@ def transformer_page(
         history, alerts = None, []
         notices.append(NO_HISTORY)
     verdict = _verdict(view, 0, key, fleet)
-    return views.detail(verdict, history, alerts, back="./", buckets=BUCKETS, notices=notices)
+    return views.detail(
+        verdict,
+        history,
+        alerts,
+        back="./",
+        buckets=BUCKETS,
+        notices=notices,
+        open_alerts=open_alerts,
+    )
 
 
 def _verdict(view: FleetView, row: int, key: UnitKey, fleet: Fleet) -> Verdict:

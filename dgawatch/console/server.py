@@ -16,7 +16,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from dgawatch.access.tls import check_tls
-from dgawatch.console import access_routes, fleet_routes, guard, sign_in
+from dgawatch.console import access_routes, alert_routes, fleet_routes, guard, sign_in
 from dgawatch.console.context import PLAIN_TEXT, Console, as_json, is_api
 from dgawatch.console.layout import page
 from dgawatch.output import say
@@ -37,7 +37,7 @@ def create_app(settings: Settings, fleet: Fleet) -> flask.Flask:
     ours = app.extensions["dgawatch"] = Console(settings, fleet)
     guard.install(app, settings, ours.store.client)
     sign_in.install(app, settings)
-    for module in (fleet_routes, access_routes):
+    for module in (fleet_routes, alert_routes, access_routes):
         app.register_blueprint(module.routes)
     for kind in (HTTPException, DgawatchError, *OUTAGES):
         app.register_error_handler(kind, _explain)
@@ -103,4 +103,6 @@ def _keep_up(ours: Console) -> None:
     while True:
         with suppress(*OUTAGES):
             ours.directory.refresh()
+            ours.alerts.journal.sync()
+            ours.alerts.journal.settle()
         time.sleep(UPKEEP_SECONDS)

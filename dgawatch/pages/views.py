@@ -83,6 +83,7 @@ def detail(
     back: str,
     buckets: int,
     notices: Sequence[str] = (),
+    open_alerts: str = "",
 ) -> Markup:
     methods = verdict.methods
     if methods is None:
@@ -100,6 +101,7 @@ def detail(
         verdict=verdict,
         back=back,
         notices=notices,
+        open_alerts=open_alerts,
         trends=trends,
         duval=duval_charts(points, captions, track=True) if has_place else [],
         has_gases=np.isfinite(verdict.gases).any(),

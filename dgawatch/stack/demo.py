@@ -18,13 +18,14 @@ from dgawatch.stack.deployment import deployed, repeating, stay, until_stopped, 
 from dgawatch.stack.local_stack import LocalStack, on_free_ports
 from models.gases import FAULT_MEANINGS
 from models.readings import DAY_US, Readings, to_datetime, to_time_us
+from models.units import Fleet
 from simulator.fleet import simulate_fleet
 from simulator.replay import replay
 from simulator.scene import Finding as Inspection
+from stream.handling.reports import engine_report
 from stream.kafka.clients import consumer_config
 from stream.kafka.topics import ALERTS, ARCHIVERS, READINGS, WORKERS, consumer_lag, end_offsets
 from stream.messages import LIVE, AlertMessage
-from stream.paging.notices import headline
 from stream.retraining.cases import Finding, record_cases
 from stream.retraining.job import retrain_once
 from stream.settings import Settings
@@ -141,7 +142,7 @@ def _printing_alerts(settings: Settings, output: Format) -> Iterator[None]:
 
 
 def _describe(alert: AlertMessage) -> str:
-    line = f"{alert.time:%Y-%m-%d %H:%M}  {headline(alert)}"
+    line = f"{alert.time:%Y-%m-%d %H:%M}  {engine_report(alert, Fleet()).headline}"
     if alert.state == "resolved":
         return line
     if alert.fault:

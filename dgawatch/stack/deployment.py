@@ -26,7 +26,7 @@ from dgawatch.stack.servers import write_private
 from grafana.prometheus import TOKEN_FILE
 from models.errors import DgawatchError
 from stream.kafka.topics import ensure_topics
-from stream.paging.addresses import read_addresses
+from stream.paging.routing import read_routing
 from stream.settings import Settings
 from stream.sources.modbus.monitors import load_monitors
 from stream.stores.model_store import restore_model
@@ -67,7 +67,7 @@ def run_up(settings: Settings, workers: int) -> None:
             say(f"Readings go to Kafka at {kafka}, with the login in {CONNECTION_FILE}.")
             say(f"Data and logs: {folder}")
             say(_fleet_summary(settings))
-            if not read_addresses(settings):
+            if not read_routing(settings).addresses:
                 say(NOBODY_IS_TOLD)
             say(f"dgawatch is up at {settings.pages_url} and Ctrl-C stops it.")
             stay()
@@ -140,7 +140,7 @@ def _services(settings: Settings) -> dict[str, list[str]]:
     load_fleet(settings.fleet_file)
     check_tls(settings)
     services = {"archive": ["archive"], "serve": ["serve"], "retrain": ["retrain", "--schedule"]}
-    if read_addresses(settings):
+    if read_routing(settings).addresses:
         services["notify"] = ["notify"]
     if load_monitors(settings.fleet_file):
         services["poll"] = ["poll"]

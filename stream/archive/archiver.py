@@ -4,7 +4,8 @@ import logging
 import re
 import time
 from collections import defaultdict
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from models.errors import DgawatchError
 from stream.archive.history import History
+from stream.handling.journal import has_paged, record_alerts
 from stream.kafka.clients import KafkaUnavailable, consumer_config
 from stream.kafka.decoding import reject
 from stream.kafka.outbox import Outbox
@@ -36,7 +38,7 @@ TRANSACTION_BYTES = 4_000_000
 GATHER_SECONDS = 0.2
 TRIM_EVERY_SECONDS = 600
 NEWER_FORMAT = re.compile(r"Invalid enum value [2-9] - at `\$\.format`")
-DECODERS = {
+DECODERS: dict[str, Any] = {
     ASSESSMENTS: msgspec.msgpack.Decoder(AssessmentMessage).decode,
     ALERTS: msgspec.json.Decoder(AlertMessage).decode,
     REJECTS: msgspec.json.Decoder(RejectMessage).decode,
@@ -60,9 +62,10 @@ def _archive(settings: Settings, outbox: Outbox) -> None:
             while True:
                 if messages := _gather(consumer):
                     _store(messages, history, outbox)
+                    record_alerts(connection, _alerts(messages))
                     _commit(messages, consumer)
                 if time.monotonic() > trim_at:
-                    trim_topics(settings)
+                    trim_topics(settings, has_notifier=has_paged(connection))
                     trim_at = time.monotonic() + TRIM_EVERY_SECONDS
 
 
@@ -93,6 +96,13 @@ def _store(messages: list[Any], history: History, outbox: Outbox) -> None:
     history.add_rejects([rejected for _, rejected in by_topic[REJECTS]])
     contradictions = history.add_assessments(by_topic[ASSESSMENTS])
     outbox.deliver((REJECTS, part, None, msgspec.json.encode(r)) for part, r in contradictions)
+
+
+def _alerts(messages: list[Any]) -> Iterator[tuple[AlertMessage, int]]:
+    for message in messages:
+        if message.topic() == ALERTS:
+            with suppress(*UNDECODABLE):  # It is among the rejects.
+                yield DECODERS[ALERTS](message.value() or b""), message.timestamp()[1]
 
 
 def _reject_foreign(message: Any, error: Exception) -> RejectMessage:

@@ -145,13 +145,15 @@ def consumer_lag(settings: Settings) -> dict[str, dict[TopicPartition, int]]:
     }
 
 
-def trim_topics(settings: Settings) -> None:
+def trim_topics(settings: Settings, has_notifier: bool = False) -> None:
     """Delete old messages, but only those that every group reading them has finished."""
     cutoff_ms = int((time.time() - settings.keep_archived_hours * 3600) * 1000)
     with admin_client(settings) as admin:
         committed = committed_offsets(admin)
         # A deployment with Grafana runs no notifier, and must not wait for one.
-        readers = [group for group in SUBSCRIPTIONS if group != NOTIFIERS or committed[group]]
+        # But Kafka may have dropped the offsets of one that has been stopped for a week.
+        has_notifier |= bool(committed[NOTIFIERS])
+        readers = [group for group in SUBSCRIPTIONS if group != NOTIFIERS or has_notifier]
         keep_from = {}
         for tp, first_recent in _offsets_at(admin, settings, cutoff_ms).items():
             marks = [committed[g].get(tp, 0) for g in readers if tp.topic in SUBSCRIPTIONS[g]]

@@ -17,7 +17,9 @@ from prometheus_client.utils import floatToGoString
 
 from models.learning.model import Model
 from models.units import Fleet
+from stream.handling.alert_list import AlertList
 from stream.kafka import topics
+from stream.metrics.alert_metrics import alert_metrics
 from stream.metrics.fleet_metrics import fleet_metrics
 from stream.retraining.status import read_status
 from stream.settings import Settings
@@ -64,6 +66,7 @@ class Exporter:
     def __init__(self, settings: Settings, fleet: Fleet) -> None:
         self._settings, self._fleet = settings, fleet
         self._store = StateStore(connect_redis(settings))
+        self._alerts = AlertList(settings, lambda: fleet)
         self._model: Model | None = None
         self._started_at = time.time()
         self._probes = {"kafka": Probe(self._ask_kafka), "postgres": Probe(self._ask_postgres)}
@@ -72,7 +75,8 @@ class Exporter:
         """Raise if Redis is down or incomplete: an empty answer would read as a healthy fleet."""
         deadline = time.monotonic() + PROBE_WAIT_SECONDS
         asking = [probe.start() for probe in self._probes.values()]
-        fleet = fleet_metrics(read_fleet(self._store, self._fleet, time.time()))
+        view = read_fleet(self._store, self._fleet, time.time())
+        fleet = fleet_metrics(view) + alert_metrics(view, self._fleet, self._alerts)
         for thread in asking:
             thread.join(deadline - time.monotonic())
         return fleet.encode() + generate_latest(self)

@@ -1,10 +1,7 @@
-"""Each transformer's metrics, in Prometheus's text format.
-
-The lines are written directly: prometheus_client takes about a second for 100,000 of them.
-"""
+"""Each transformer's metrics."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,60 +11,41 @@ from models.gases import FAULTS, GASES, JUDGED_GASES
 from models.readings import DAY_US, SECOND_US
 from models.verdicts import Status
 from stream.messages import LIVE
-from stream.paging.notices import explanation, headline
+from stream.metrics.exposition import Samples, flags, gauge, labels
 from stream.stores.fleet_view import FleetView
-
-Samples = Iterable[tuple[str, float]]
-"""The text between the braces, and the value."""
 
 MOST_IN_DETAIL = 5000
 """How many transformers get a series for each gas. All get their status and their alerts."""
 WEEKLY = RATE_WINDOWS_DAYS.index(7)
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 
 def fleet_metrics(view: FleetView) -> str:
-    units = np.array([_labels(namespace=n, transformer=t) for n, t in view.keys], dtype=object)
+    units = np.array([labels(namespace=n, transformer=t) for n, t in view.keys], dtype=object)
     return "".join([*_status_families(view, units), *_detail_families(view, units)])
 
 
 def _status_families(view: FleetView, units: NDArray[np.object_]) -> Iterator[str]:
     reported = set(view.keys) if view.never_reported else set()
-    missing = {name: _labels(namespace=LIVE, transformer=name) for name in view.never_reported}
-    stateless = [labels for name, labels in missing.items() if (LIVE, name) not in reported]
+    missing = {name: labels(namespace=LIVE, transformer=name) for name in view.never_reported}
+    stateless = [unit for name, unit in missing.items() if (LIVE, name) not in reported]
     statuses = view.status.tolist() + [Status.unknown.value] * len(stateless)
     codes = ", ".join(f"{status.value} {status.name}" for status in Status)
-    yield _gauge("status", f"{codes}.", zip([*units, *stateless], statuses, strict=True))
+    yield gauge("status", f"{codes}.", zip([*units, *stateless], statuses, strict=True))
 
     namespaces = [namespace for namespace, _ in view.keys] + [LIVE] * len(stateless)
     counts = Counter(zip(namespaces, statuses, strict=True))
     totals = [
-        (_labels(namespace=namespace, status=status.name), counts[namespace, status])
+        (labels(namespace=namespace, status=status.name), counts[namespace, status])
         for namespace in sorted({LIVE, *namespaces})
         for status in Status
     ]
-    yield _gauge("transformers", "How many transformers have each status.", totals)
+    yield gauge("transformers", "How many transformers have each status.", totals)
 
     sampled = view.snapshot.last_time_us != 0
     times = zip(units[sampled], (view.snapshot.last_time_us[sampled] / 1e6).tolist(), strict=True)
-    yield _gauge("last_sample_timestamp_seconds", "When the last sample was taken.", times)
-    yield _flags("silent", "Present while readings are overdue.", units[view.silent])
-    yield _flags("never_reported", "Present for a listed unit with no reading.", missing.values())
-    alerts = [
-        _labels(
-            namespace=record.alert.namespace,
-            transformer=record.alert.transformer,
-            kind=record.alert.kind,
-            status=record.alert.status,
-            id=record.alert.id,
-            pages=str(record.alert.pages).lower(),
-            standing=str(record.ended_at is None).lower(),
-            headline=headline(record.alert),
-            explanation=" ".join(explanation(record.alert)),
-        )
-        for record in view.alerts
-    ]
-    yield _flags("alert", "Present while an alert stands, and for 15 minutes at least.", alerts)
+    yield gauge("last_sample_timestamp_seconds", "When the last sample was taken.", times)
+    yield flags("silent", "Present while readings are overdue.", units[view.silent])
+    yield flags("never_reported", "Present for a listed unit with no reading.", missing.values())
 
 
 def _detail_families(view: FleetView, units: NDArray[np.object_]) -> Iterator[str]:
@@ -82,33 +60,19 @@ def _detail_families(view: FleetView, units: NDArray[np.object_]) -> Iterator[st
             yield from zip(units[rows[known]] + suffix, column[known].tolist(), strict=True)
 
     state = view.snapshot
-    yield _gauge("gas_ppm", "The last trusted concentration.", each("gas", GASES, state.gases))
-    yield _gauge(
+    yield gauge("gas_ppm", "The last trusted concentration.", each("gas", GASES, state.gases))
+    yield gauge(
         "gas_rate_ppm_per_day",
         "The rate over 7 days.",
         each("gas", JUDGED_GASES, state.rates[:, WEEKLY]),
     )
-    yield _gauge(
+    yield gauge(
         "time_to_limit_seconds",
         "How long a rising gas will take to reach its next limit.",
         each("gas", JUDGED_GASES, state.days_to_limit * (DAY_US // SECOND_US)),
     )
-    yield _gauge(
+    yield gauge(
         "fault_probability",
         "The model's probability of each fault, while one is named.",
         each("fault", FAULTS, state.probabilities),
     )
-
-
-def _labels(**labels: str) -> str:
-    return ",".join([f'{name}="{text.translate(_ESCAPES)}"' for name, text in labels.items()])
-
-
-def _flags(name: str, meaning: str, series: Iterable[str]) -> str:
-    return _gauge(name, meaning, ((labels, 1) for labels in series))
-
-
-def _gauge(name: str, meaning: str, samples: Samples) -> str:
-    name = f"dgawatch_{name}"
-    lines = [f"{name}{{{labels}}} {value}\n" for labels, value in samples]
-    return f"# HELP {name} {meaning}\n# TYPE {name} gauge\n{''.join(lines)}"

@@ -1,36 +1,31 @@
-"""Where pages go: the addresses in `notify_url`, as Apprise services."""
+"""Where pages go: addresses as people write them, made into Apprise services."""
 
 import logging
 import re
 from dataclasses import dataclass
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
-from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat
+from apprise import Apprise, AppriseAsset, NotifyBase
 from apprise.plugins.custom_json import NotifyJSON
 from apprise.plugins.email import NotifyEmail
 
-from models.errors import DgawatchError
 from stream.messages import stable_id
-from stream.paging.notices import Notice
-from stream.settings import Settings
 
 SENDER = AppriseAsset(app_id="dgawatch", app_desc="dgawatch", async_mode=False)
 EMAIL_ADDRESS = re.compile(r"(?:mailto:)?([^\s@:/,]+@[^\s@:/,]+)")
-SEND_TIMEOUT_SECONDS = 60
+IMPLICIT_TLS_PORT = 465
+ANSWER_SECONDS = 30
 
 # Their messages can quote an address, and an address is often the password too.
 logging.getLogger("apprise").propagate = logging.getLogger("urllib3").propagate = False
-
-
-class NotDelivered(DgawatchError):
-    """An address did not accept a notice."""
+logging.getLogger("apprise").setLevel(logging.DEBUG)  # For the mail server's reply code.
 
 
 @dataclass(frozen=True, repr=False)
 class Address:
     url: str
     name: str
-    """What logs call it. Any part of the URL may be a secret."""
+    """What logs and timelines call it. Any part of the URL may be a secret."""
     service: NotifyBase
 
     @property
@@ -41,41 +36,29 @@ class Address:
     def is_email(self) -> bool:
         return isinstance(self.service, NotifyEmail)
 
-    def send(self, notice: Notice) -> None:
-        result = Apprise(self.service, asset=SENDER).notify(
-            notice.body,
-            notice.title,
-            notice.tone,
-            body_format=NotifyFormat.TEXT,
-            timeout=SEND_TIMEOUT_SECONDS,
-            log_level=logging.WARNING,
-        )
-        if not result:
-            # These two say at most the host and the server's status code.
-            is_discreet = isinstance(self.service, NotifyJSON | NotifyEmail)
-            causes = [entry.message for entry in result.logs() if is_discreet]
-            raise NotDelivered(" ".join([f"Could not deliver to {self.name}.", *causes]))
+    @property
+    def is_plain_webhook(self) -> bool:
+        return isinstance(self.service, NotifyJSON) and self.url.startswith("http")
 
 
-def read_addresses(settings: Settings) -> list[Address]:
-    addresses = []
-    for number, url in enumerate(dict.fromkeys(_split(settings.notify_url)), start=1):
-        try:
-            service = _service(url, settings.smtp_url)
-        except ValueError:
-            service = None
-        if service is None:
-            culprit = "smtp_url" if EMAIL_ADDRESS.fullmatch(url) else "it"
-            raise DgawatchError(
-                f"Address {number} in notify_url cannot be used: check {culprit}. Give webhooks "
-                "(https://HOST/PATH), e-mail addresses or Apprise URLs, with spaces between them, "
-                "and smtp_url as mailtos://USER:PASSWORD@HOST:PORT."
-            )
-        addresses.append(Address(url, f"address {number} ({service.service_name})", service))
-    return addresses
+def address_of(url: str, number: int, smtp_url: str) -> Address | None:
+    try:
+        service = _service(url, smtp_url)
+    except ValueError:
+        return None
+    if service is None:
+        return None
+    service.socket_read_timeout = ANSWER_SECONDS
+    where = str(service.service_name)
+    if isinstance(service, NotifyEmail):
+        where = ", ".join(mailbox for _, mailbox in service.targets)
+        service.socket_connect_timeout = ANSWER_SECONDS  # Its only timeout.
+    elif isinstance(service, NotifyJSON):
+        where = str(service.host)
+    return Address(url, f"address {number} ({where})", service)
 
 
-def _split(setting: str) -> list[str]:
+def split_addresses(setting: str) -> list[str]:
     """Commas separate addresses too, except among the recipients of a mailto:// URL."""
     urls: list[str] = []
     for word in re.sub(r",(?=\w+://)", " ", setting).split():
@@ -88,14 +71,13 @@ def _service(url: str, smtp_url: str) -> NotifyBase | None:
     if recipient := EMAIL_ADDRESS.fullmatch(url):
         url = _mail_url(recipient[1], smtp_url)
     parts = urlsplit(url)
+    is_secure_mail = parts.scheme == "mailtos" and "mode" not in parse_qs(parts.query)
+    if is_secure_mail and parts.port == IMPLICIT_TLS_PORT:  # Apprise would wait for STARTTLS.
+        url = parts._replace(query="&".join(filter(None, [parts.query, "mode=ssl"]))).geturl()
     # Apprise knows the webhooks of Slack, Teams and the like by their host.
     service = Apprise.instantiate(url, SENDER)
     if service is None and parts.scheme in ("http", "https") and parts.port != 0:
-        scheme = parts.scheme.replace("http", "json")
-        # A redirected POST becomes a GET, which would succeed and deliver nothing.
-        service = Apprise.instantiate(f"{scheme}://{parts.netloc}?redirect=no", SENDER)
-        if service is not None:  # Set afterwards, or Apprise would take the query for its own.
-            service.fullpath = parts._replace(scheme="", netloc="", fragment="").geturl()
+        service = Apprise.instantiate(f"json://{parts.netloc}", SENDER)
     if isinstance(service, NotifyEmail) and not service.targets:
         return None
     return service

@@ -1,24 +1,25 @@
-"""Read from Prometheus what only a clock or a look at the servers can tell, such as silence."""
+"""Read from Prometheus which of the pipeline's rules fire."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import requests
 
+from stream.handling.reports import Report, one_line
 from stream.messages import stable_id
-from stream.paging.notices import Condition
 
 RULE_GROUP = "dgawatch"
 EXPORTER_DOWN = "ExporterDown"
-FROM_ENGINE = "engine"
-"""The `origin` label of the rules that repeat the alerts topic for Grafana's sake."""
+FROM_ENGINE, FROM_CLOCK, FROM_PIPELINE = "engine", "clock", "watch"
+"""The rules' `origin` labels. The first two are for Grafana: `notify` goes to their sources."""
+PROMETHEUS_DOWN = "PrometheusDown"
 PATIENCE_SECONDS = 120
 DIRECT = {"http": "", "https": "", "all": ""}  # A site's web proxy cannot reach its loopback.
 
 
 @dataclass(frozen=True)
 class Findings:
-    firing: dict[str, Condition]
+    firing: dict[str, Report]
     """By a key that lasts as long as the condition."""
     pending: frozenset[str] = frozenset()
     complete: bool = False
@@ -51,9 +52,22 @@ class Conditions:
             self._blind_since = now
         if now - self._blind_since < PATIENCE_SECONDS:
             return Findings({})
-        effect = "Gas alerts still go out, but silence and pipeline faults go unnoticed."
-        down = Condition("PrometheusDown", "Prometheus is not watching", f"{cause} {effect}", True)
-        return Findings({down.rule: down})
+        action = f"{cause} Faults of the pipeline go unnoticed until it is back."
+        down = pipeline_report(PROMETHEUS_DOWN, "Prometheus is not watching", action, True)
+        return Findings({PROMETHEUS_DOWN: down})
+
+
+def pipeline_report(rule: str, headline: str, action: str, urgent: bool) -> Report:
+    """The pager gives it an episode."""
+    status = "alarm" if urgent else "warning"
+    return Report(
+        episode="",
+        kind=rule,
+        status=status,
+        urgent=urgent,
+        headline=one_line(headline),
+        action=action,
+    )
 
 
 def _findings(rules: list[dict[str, Any]]) -> Findings:
@@ -61,13 +75,13 @@ def _findings(rules: list[dict[str, Any]]) -> Findings:
     for rule in rules:
         for alert in rule["alerts"]:
             labels, texts = alert["labels"], alert["annotations"]
-            if labels.get("origin") == FROM_ENGINE:
+            if labels.get("origin") != FROM_PIPELINE:
                 continue
             scraped &= rule["name"] != EXPORTER_DOWN
-            key = stable_id(sorted(labels.items()))
+            key = stable_id(sorted(pair for pair in labels.items() if pair[0] != "units"))
             if alert["state"] == "firing":
                 urgent = labels["severity"] == "critical"
-                firing[key] = Condition(
+                firing[key] = pipeline_report(
                     rule["name"], texts["summary"], texts["description"], urgent
                 )
             else:

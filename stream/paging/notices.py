@@ -1,77 +1,68 @@
 """The words that people are paged with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC
-from typing import Literal
+from typing import Any, Literal
 
-from stream.messages import AlertMessage, stable_id
+import msgspec
 
-KIND_MEANINGS = {
-    "level": "gas level",
-    "gassing": "gassing",
-    "acetylene": "acetylene",
-    "monitor": "monitor fault",
-}
+from stream.handling.reports import Report, local_time, one_line
+from stream.settings import Settings
+
+Tone = Literal["failure", "warning", "success", "info"]
+Occasion = Literal["raised", "worsened", "reminder", "escalated", "back", "ended"]
 MOST_LISTED = 50
+TITLE_ENDS = {
+    "worsened": ", now worse",
+    "reminder": ", not yet acknowledged",
+    "escalated": ", escalated to you",
+    "back": ", still standing",
+}
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(msgspec.Struct, frozen=True):
     id: str
     subject: str
-    """Notices on one subject arrive in order, so an old all-clear never follows a new alarm."""
+    """Notices on one subject are tried in order, and an old all-clear never follows a new alarm."""
     title: str
     body: str
-    tone: Literal["failure", "warning", "success", "info"]
+    tone: Tone
     """Apprise's notification type. `failure` is the urgent one."""
+    link: str = ""
+    occasion: str = ""
+    reports: tuple[Report, ...] = ()
+
+    def fields(self) -> dict[str, Any]:
+        """What a webhook gets beside the text."""
+        alerts = msgspec.to_builtins(self.reports)
+        return {"id": self.id, "occasion": self.occasion, "link": self.link, "alerts": alerts}
 
 
 TRIAL = Notice("trial", "trial", "dgawatch: trial message", "Alerts will arrive here.", "info")
 
 
-@dataclass(frozen=True)
-class Condition:
-    """Something wrong that Prometheus has found."""
-
-    rule: str
-    summary: str
-    description: str
-    urgent: bool
+def subject_of(report: Report) -> str:
+    return f"{report.kind} {report.transformer or report.episode}"
 
 
-def headline(alert: AlertMessage) -> str:
-    what = KIND_MEANINGS[alert.kind]
-    if alert.state == "resolved":
-        return f"{alert.transformer}: {what} alert resolved"
-    if alert.kind == "monitor":
-        return f"{alert.transformer}: {what}"
-    return f"{alert.transformer}: {what} {alert.status}"
+def notice_of(
+    notice_id: str, reports: Sequence[Report], occasion: Occasion, settings: Settings
+) -> Notice:
+    """Several reports of one kind make one notice: a dead gateway silences hundreds of units."""
+    first, *others = reports = sorted(reports, key=lambda r: (not r.standing, r.headline))
+    title, lines = first.headline + TITLE_ENDS.get(occasion, ""), first.lines(settings)
+    subject, link = subject_of(first), first.link(settings)
+    if others:
+        title += f" (and {len(others)} more)"
+        lines = [one_line(first.action), *(_in_brief(r, settings) for r in reports[:MOST_LISTED])]
+        if len(reports) > MOST_LISTED:
+            lines.append(f"The link shows the other {len(reports) - MOST_LISTED}.")
+        subject, link = notice_id, settings.pages_url + "alerts"
+    tone: Tone = "failure" if first.urgent else "warning"
+    if first.ending:
+        tone = "success" if first.ending == "evidence" else "info"
+    return Notice(notice_id, subject, title, "\n".join(lines), tone, link, occasion, tuple(reports))
 
 
-def explanation(alert: AlertMessage) -> list[str]:
-    return [*alert.reasons, f"Sample time: {alert.time.astimezone(UTC):%Y-%m-%d %H:%M} UTC."]
-
-
-def alert_notice(alert: AlertMessage) -> Notice:
-    tone: Literal["failure", "warning", "success"] = "success"
-    if alert.state == "firing":
-        tone = "failure" if alert.status == "alarm" and alert.kind != "monitor" else "warning"
-    body = "\n".join(explanation(alert))
-    return Notice(alert.id, f"transformer {alert.transformer}", headline(alert), body, tone)
-
-
-def condition_notice(conditions: Sequence[Condition], over: bool, now: float) -> Notice:
-    """Put one rule's conditions in one notice: a dead gateway silences hundreds of units."""
-    first = conditions[0]
-    summaries = sorted(condition.summary for condition in conditions)
-    title, lines = summaries[0], [first.description]
-    if len(summaries) > 1:
-        title += f" (and {len(summaries) - 1} more)"
-        lines += summaries[:MOST_LISTED]
-    if len(summaries) > MOST_LISTED:
-        lines.append(f"The fleet page shows the other {len(summaries) - MOST_LISTED}.")
-    tone: Literal["failure", "warning", "success"] = "failure" if first.urgent else "warning"
-    if over:
-        title, lines[0], tone = f"Resolved: {title}", "This is no longer so.", "success"
-    return Notice(stable_id(title, now), f"rule {first.rule}", title, "\n".join(lines), tone)
+def _in_brief(report: Report, settings: Settings) -> str:
+    since = f", last read {local_time(report.time, settings)}" if report.time else ""
+    return one_line(f"{report.headline}{since}. {report.standing}")

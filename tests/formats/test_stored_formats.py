@@ -135,4 +135,5 @@ def test_unsent_pages(tmp_path):
     with closing(sqlite3.connect(path)) as database:
         database.executescript(stored("notify.sql").decode())
     with closing(NoticeLedger(path, ["address-1"])) as ledger:
-        assert ledger.next_notice("address-1").body == "Acetylene rose."
+        assert ledger.next_pages("address-1", 0)[0].notice.body == "Acetylene rose."
+        assert ledger.has_heard("n1")

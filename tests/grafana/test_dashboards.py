@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 from contextlib import suppress
+from urllib.parse import quote
 
 import numpy as np
 import psycopg
@@ -28,19 +29,22 @@ CHOSEN = {"namespace": "live", "transformer": HOSTILE_NAME}
 
 
 def as_sql(query):
-    assert "$" not in re.sub(r"\$\{\w+:sqlstring\}|\$__timeFilter", "", query)
     query = re.sub(
         r"\$__timeFilter\((\w+)\)", r"\1 BETWEEN now() - interval '90d' AND now()", query
     )
-    return re.sub(
-        r"\$\{(\w+):sqlstring\}", lambda m: "'" + CHOSEN[m[1]].replace("'", "''") + "'", query
-    )
+    query = re.sub(r"\$\{(\w+):percentencode\}", lambda m: quote(CHOSEN[m[1]], safe=""), query)
+    assert "$" not in query
+    return query
 
 
-def as_promql(query):
-    assert "$" not in re.sub(r'"\$\w+"|\$__rate_interval', "", query)
-    query = query.replace("$__rate_interval", "1m")
-    return re.sub(r'"\$(\w+)"', lambda found: json.dumps(CHOSEN[found[1]]), query)
+def as_promql(query, database):
+    def value(found):
+        [twin] = [v for v in DASHBOARDS[1]["templating"]["list"] if v["name"] == found[1]]
+        return database.execute(as_sql(twin["query"])).fetchone()[0]
+
+    query = re.sub(r"\$\{(\w+):raw\}", value, query.replace("$__rate_interval", "1m"))
+    assert "$" not in query
+    return query
 
 
 def panel_titled(start):
@@ -87,7 +91,9 @@ def test_every_panel_returns_rows(settings, dgawatch, prometheus, tmp_path, wait
             if target["datasource"] == POSTGRES:
                 found = reader.execute(as_sql(target["rawSql"])).fetchall()
                 return [row for row in found if any(v is not None for v in row[1:] or row)]
-            answer = requests.get(f"{url}/api/v1/query", {"query": as_promql(target["expr"])})
+            answer = requests.get(
+                f"{url}/api/v1/query", {"query": as_promql(target["expr"], reader)}
+            )
             return [s for s in answer.json()["data"]["result"] if s["value"][1] != "NaN"]
 
         def empty_panels():
@@ -99,9 +105,13 @@ def test_every_panel_returns_rows(settings, dgawatch, prometheus, tmp_path, wait
             wait_for(lambda: not empty_panels(), 30)
         assert empty_panels() == []
 
-        lists = [v["query"] for v in DASHBOARDS[1]["templating"]["list"]]
+        lists = [v["query"] for v in DASHBOARDS[1]["templating"]["list"][:2]]
         namespaces, names = (reader.execute(as_sql(query)).fetchall() for query in lists)
         assert namespaces == [("live",)] and (HOSTILE_NAME,) in names
+        for target in panel_titled("Transformers, worst")["targets"]:
+            query = {"query": f"count({as_promql(target['expr'], reader)})"}
+            [count] = requests.get(f"{url}/api/v1/query", query).json()["data"]["result"]
+            assert count["value"][1] == "3"  # A row for every unit, or Grafana's merge is slow.
         # The newest row: time, monitor, lab, doubtful, caution, warning, alarm.
         newest = rows(panel_titled("H2 (ppm)")["targets"][0])[-1]
         assert newest == (site.start, 60, None, None, 40, 123, 725)
@@ -124,4 +134,4 @@ def test_panels_fit_the_grid_and_use_provisioned_sources(dashboard):
         assert all(target["datasource"] == panel["datasource"] for target in panel["targets"])
     assert len(cells) == len(set(cells))
     declared = {variable["name"] for variable in dashboard["templating"]["list"]}
-    assert set(re.findall(r"\$\{?([a-z]+)", json.dumps(dashboard))) <= declared
+    assert set(re.findall(r"\$\{?([a-z][a-z_]*)", json.dumps(dashboard))) <= declared

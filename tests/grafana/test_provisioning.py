@@ -7,16 +7,16 @@ from pathlib import Path
 
 import psycopg
 import pytest
+import trustme
 import yaml
 from msgspec.structs import replace
 
-from grafana.contact_point import mail_settings, routing
+from grafana.contact_point import MESSAGE, TITLE, mail_settings, policies, usable_by_grafana
 from grafana.provisioning import provision
 from grafana.rules import grafana_rule_group
-from models.errors import DgawatchError
 from models.units import Fleet
-from stream.paging.addresses import read_addresses
-from stream.settings import Settings
+from stream.paging.routing import read_routing
+from stream.settings import Route, Settings
 
 # Grafana drops a misspelt key without a word.
 RULE_KEYS = {
@@ -25,8 +25,10 @@ RULE_KEYS = {
 }
 
 
-def addresses(notify_url, **others):
-    return read_addresses(Settings(notify_url=notify_url, **others))
+def routed(notify_url, **others):
+    settings = Settings(notify_url=notify_url, **others)
+    routing = usable_by_grafana(read_routing(settings, strict=False))
+    return routing, policies(routing, settings)
 
 
 def reader(settings, folder):
@@ -65,7 +67,12 @@ def test_provision_writes_what_grafana_and_prometheus_read(settings, dgawatch, p
 
     again = dgawatch("provision", folder)
     assert "NOBODY WILL BE PAGED" in again.stderr
-    assert "contactPoints" not in files["alerting/routing.yml"].read_text()
+    routes = yaml.safe_load(files["alerting/routing.yml"].read_text())
+    before = contents["alerting/routing.yml"]["contactPoints"]
+    assert "contactPoints" not in routes
+    assert {gone["uid"] for gone in routes["deleteContactPoints"]} == {
+        receiver["uid"] for contact in before for receiver in contact["receivers"]
+    }
     assert (folder / "grafana/reader-password").read_text() == password
 
 
@@ -107,16 +114,20 @@ def test_rules_use_only_keys_and_values_that_grafana_knows():
 
 
 def test_one_setting_gives_webhook_and_email_contacts():
-    found = addresses(
+    routing, written = routed(
         "https://me:p%40ss@example.org/a$b duty@example.org",
         smtp_url="mailtos://dga%40example.org:pw@mail.example.org:2525",
     )
-    [contact] = routing(found)["contactPoints"]
-    assert [(receiver["type"], receiver["settings"]) for receiver in contact["receivers"]] == [
-        ("webhook", {"url": "https://example.org/a$$b", "username": "me", "password": "p@ss"}),
-        ("email", {"addresses": "duty@example.org"}),
-    ]
-    assert mail_settings(found) == {
+    hook, mail = written["contactPoints"][0]["receivers"]
+    assert (hook["type"], mail["type"]) == ("webhook", "email")
+    login = {"url": "https://example.org/a$$b", "username": "me", "password": "p@ss"}
+    assert hook["settings"] == login | {"title": TITLE, "message": MESSAGE}
+    assert mail["settings"] == {
+        "addresses": "duty@example.org",
+        "subject": TITLE,
+        "message": MESSAGE,
+    }
+    assert mail_settings(routing.addresses) == {
         "enabled": "true",
         "host": "mail.example.org:2525",
         "user": "dga@example.org",
@@ -124,20 +135,81 @@ def test_one_setting_gives_webhook_and_email_contacts():
         "from_address": "dga@example.org",
         "from_name": "dgawatch",
         "startTLS_policy": "MandatoryStartTLS",
+        "skip_verify": "false",
     }
+    plain, _ = routed("duty@example.org", smtp_url="mailto://relay.example.org")
+    assert mail_settings(plain.addresses)["startTLS_policy"] == "NoStartTLS"
 
 
-@pytest.mark.parametrize(("namespace", "muted"), [("live", False), ("", False), ("replay-1", True)])
-def test_only_the_live_namespace_and_the_pipeline_are_routed(namespace, muted):
-    routed = routing(addresses("https://example.org/hook"))
-    first = routed["policies"][0]["routes"][0]
-    assert first["mute_time_intervals"] == [routed["muteTimes"][0]["name"]]
-    assert {(label, test) for label, test, _ in first["object_matchers"]} == {("namespace", "!=")}
-    assert all(namespace != value for _, _, value in first["object_matchers"]) == muted
+def reached(route, labels):
+    """Walk the policy tree by Alertmanager's rules, and return the routes that end the walk."""
+    tests = {"=": str.__eq__, "!=": str.__ne__, "=~": lambda value, want: re.fullmatch(want, value)}
+    if not all(
+        tests[op](labels.get(n, ""), want) for n, op, want in route.get("object_matchers", [])
+    ):
+        return []
+    found, inherited = [], {k: v for k, v in route.items() if k not in ("routes", "continue")}
+    for child in route.get("routes", []):
+        found += (matches := reached(inherited | child, labels))
+        if matches and not child.get("continue"):
+            break
+    return found or [route]
 
 
-def test_addresses_that_grafana_could_not_reach_are_refused():
-    with pytest.raises(DgawatchError, match="Set smtp_url"):
-        mail_settings(addresses("duty@example.org"))
-    with pytest.raises(DgawatchError, match="dgawatch notify"):
-        routing(addresses("gotify://example.org/token"))
+@pytest.mark.parametrize(
+    ("rule", "labels", "expected"),
+    [
+        ("GasAlarm", {"namespace": "replay-1"}, set()),
+        ("GasAlarm", {"site": "South"}, {("duty", "5s", "900s"), ("boss", "1800s", "900s")}),
+        (
+            "GasAlarm",
+            {"site": "N. (1)"},
+            {("duty", "5s", "900s"), ("north", "5s", "900s"), ("boss", "1800s", "900s")},
+        ),
+        ("GasWarning", {"site": "N. (1)"}, {("duty", "5s", "120h")}),
+        ("TransformerSilent", {"site": "South"}, {("duty", "5s", "120h")}),
+        (
+            "AlertEnded",
+            {"site": "N. (1)", "about": "alarm"},
+            {("duty", "5s", "120h"), ("north", "5s", "120h")},
+        ),
+        ("StoreDown", {}, {("duty", "5s", "900s"), ("boss", "1800s", "900s")}),
+    ],
+)
+def test_grafana_routes_repeats_and_escalates_as_notify_does(rule, labels, expected):
+    north = Route(url="https://example.org/north", sites=("N. (1)",), severity="alarm")
+    _, written = routed(
+        "https://example.org/duty", escalate_url="https://example.org/boss", routes=(north,)
+    )
+    [own] = [each["labels"] for each in grafana_rule_group()["rules"] if each["title"] == rule]
+    contacts = {contact["name"]: contact["receivers"] for contact in written["contactPoints"]}
+    paged = set()
+    for route in reached(written["policies"][0], own | labels):
+        for receiver in [] if "mute_time_intervals" in route else contacts[route["receiver"]]:
+            who = receiver["settings"]["url"].rpartition("/")[2]
+            paged.add((who, route["group_wait"], route["repeat_interval"]))
+            # Grafana's "resolved" would be said of an alert that was only acknowledged.
+            assert receiver["disableResolveMessage"] == (rule != "StoreDown")
+    assert paged == expected
+
+
+def test_an_address_that_grafana_cannot_use_stops_no_other():
+    teams = "https://a.logic.azure.com/workflows/a1/triggers/manual/paths/invoke?sig=s"
+    chat = "https://chat.googleapis.com/v1/spaces/a/messages?key=k&token=t"
+    routing, written = routed(f"pager {teams} duty@example.org gotify://example.org/token {chat}")
+    assert [r["type"] for r in written["contactPoints"][0]["receivers"]] == ["teams", "googlechat"]
+    unreadable, mail, gotify = routing.unusable
+    assert "Address 1" in unreadable and "Set smtp_url" in mail and "dgawatch notify" in gotify
+
+
+def test_grafana_is_given_the_databases_authority_and_its_own_address(settings, tmp_path):
+    (tmp_path / "ca.pem").write_text(authority := trustme.CA().cert_pem.bytes().decode())
+    url = f"{settings.postgres_url}?sslrootcert={tmp_path / 'ca.pem'}"
+    own = replace(settings, postgres_url=url, grafana_url="https://grafana.example.org")
+    provision(tmp_path, own, Fleet(), "serve:18080")
+    sources = yaml.safe_load((tmp_path / "grafana/datasources/dgawatch.yml").read_text())
+    assert sources["datasources"][1]["secureJsonData"]["tlsCACert"] == authority
+    assert (
+        'root_url = """https://grafana.example.org"""'
+        in (tmp_path / "grafana/grafana.ini").read_text()
+    )

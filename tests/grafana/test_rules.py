@@ -14,6 +14,8 @@ import yaml
 from grafana.prometheus import write_prometheus_config
 from grafana.rules import RULES, grafana_rule
 from models.units import Fleet, UnitSettings
+from stream.handling.alert_list import AlertList
+from stream.metrics.alert_metrics import alert_metrics
 from stream.metrics.fleet_metrics import fleet_metrics
 from stream.stores.fleet_view import read_fleet
 from tests.watching import Site, samples
@@ -21,12 +23,17 @@ from tests.watching import Site, samples
 RULE_NAMED = {rule.name: rule for rule in RULES}
 UP, KAFKA = 'up{job="dgawatch"}', 'dgawatch_store_up{store="kafka"}'
 LIVE_UNIT = 'namespace="live", transformer="t1"'
+WORDS = 'episode="e1", headline="Look", explanation="Why.", link="http://link"'
 WORKER = 'consumer="worker", partition="0"'
 
 
 def alert(kind, status, namespace="live", pages="true"):
     labels = f'namespace="{namespace}", kind="{kind}", status="{status}", pages="{pages}"'
-    return f'dgawatch_alert{{{labels}, transformer="t1", headline="Look", explanation="Why."}}'
+    return f'dgawatch_alert{{{labels}, transformer="t1", {WORDS}}}'
+
+
+def silence(kind, urgent="false"):
+    return f'dgawatch_silence{{{LIVE_UNIT}, kind="{kind}", urgent="{urgent}", {WORDS}}}'
 
 
 def steady(value):
@@ -42,8 +49,15 @@ EPISODES = {
     "GasAlarm": {alert("acetylene", "alarm"): episode(None, 1)},
     "GasWarning": {alert("gassing", "warning"): episode(None, 1)},
     "MonitorFault": {alert("monitor", "unknown"): episode(None, 1)},
-    "TransformerSilent": {f"dgawatch_silent{{{LIVE_UNIT}}}": episode(None, 1)},
-    "TransformerNeverReported": {f"dgawatch_never_reported{{{LIVE_UNIT}}}": episode(None, 1)},
+    "AlertEnded": {f"dgawatch_alert_ended{{{LIVE_UNIT}, {WORDS}}}": episode(None, 1)},
+    "SilentAfterJump": {silence("silence", "true"): episode(None, 1)},
+    "TransformerSilent": {silence("silence"): episode(None, 1)},
+    "SampleOverdue": {silence("overdue"): episode(None, 1)},
+    "TransformerNeverReported": {silence("never_reported"): episode(None, 1)},
+    "ReportingAgain": {
+        silence("silence"): [None] * 10 + [1] * 10 + [None] * 40,
+        f"dgawatch_status{{{LIVE_UNIT}}}": steady(0),
+    },
     "WorkerAbsent": {"dgawatch_workers": episode(2, 0)},
     "ConsumerStalled": {
         f"dgawatch_lag_messages{{{WORKER}}}": steady(500),  # A backlog alone is no stall.
@@ -131,6 +145,13 @@ def test_an_alert_stands_while_nobody_can_tell(check, name):
     check(series, [(55, FIRING, only(name) | only("ExporterDown")), (55, in_grafana(name), {})])
 
 
+@pytest.mark.parametrize("name", ["GasAlarm", "TransformerSilent"])
+def test_an_alert_leaves_its_rule_while_people_have_it_in_hand(check, name):
+    shelved = {'dgawatch_handled{episode="e1"}': [None] * 15 + [1] * 5 + [None] * 40}
+    expected = [(minute, in_grafana(name), {"{}": v}) for minute, v in ((14, 1), (17, 0), (22, 1))]
+    check(EPISODES[name] | shelved, expected)
+
+
 def test_a_disk_hovering_at_its_limit_is_one_alert(check):
     free = [5, 5, 5, 50, 50] * 8
     series = {"dgawatch_disk_size_bytes": steady(100), "dgawatch_disk_free_bytes": free}
@@ -155,8 +176,13 @@ def test_a_page_carries_the_engines_words(check):
         "explanation": "Why.",
         "severity": "critical",
         "origin": "engine",
+        "about": "alarm",
+        "link": "http://link",
     }
-    page = {"exp_labels": labels, "exp_annotations": {"summary": "Look", "description": "Why."}}
+    page = {
+        "exp_labels": labels,
+        "exp_annotations": {"summary": "Look", "description": "Why. http://link"},
+    }
     expected = {"eval_time": "10m", "alertname": "GasAlarm", "exp_alerts": [page]}
     check(EPISODES["GasAlarm"], [], alert_rule_test=[expected])
 
@@ -164,10 +190,11 @@ def test_a_page_carries_the_engines_words(check):
 def scraped(site, minutes, events=None):
     """Scrape the site each minute, after that minute's event, and return promtool's series."""
     values = defaultdict(lambda: [None] * minutes)
+    alerts = AlertList(site.settings, lambda: site.fleet)
     for minute in range(minutes):
         (events or {}).get(minute, lambda: None)()
         view = read_fleet(site.store, site.fleet, time.time() + 60 * minute)
-        for sample in samples(fleet_metrics(view)):
+        for sample in samples(fleet_metrics(view) + alert_metrics(view, site.fleet, alerts)):
             labels = ",".join(
                 f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in sorted(sample.labels.items())
             )

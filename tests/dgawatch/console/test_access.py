@@ -27,8 +27,8 @@ from tests.watching import Site
 LEAST_ROLE = {
     None: "/health /watchdog /static/<name> /login /logout /sso /sso-return /welcome",
     Role.metrics: "/metrics",
-    Role.viewer: "/ /transformer /password",
-    Role.operator: "",
+    Role.viewer: "/ /transformer /password /alerts /alert /outages",
+    Role.operator: "/acknowledge /shelve /unshelve /assign /note /close /outage /end-outage",
     Role.admin: "/access /add-account /change-account /remove-account /add-token /revoke-token",
 }
 ROLE_OF = {path: role for role, paths in LEAST_ROLE.items() for path in paths.split()}
@@ -51,11 +51,18 @@ def bearer(token):
     return {"Authorization": f"Bearer {token}"}
 
 
-def guarded_routes(app):
+def every_route(app):
     for rule in app.url_map.iter_rules():
-        if role := ROLE_OF[rule.rule.removeprefix("/api")]:
+        start, _, verbs = rule.rule.partition("<any(")
+        for verb in re.findall(r"[a-z-]+", verbs.partition(")")[0]) or [""]:
             for method in rule.methods - {"HEAD"}:
-                yield method, rule.rule, role
+                yield method, start + verb
+
+
+def guarded_routes(app):
+    for method, path in every_route(app):
+        if role := ROLE_OF[path.removeprefix("/api")]:
+            yield method, path, role
 
 
 def is_turned_away(answer):
@@ -85,7 +92,7 @@ def test_every_route_against_every_role(app, directory):
 
 def test_no_change_is_made_without_the_sessions_own_csrf_token(app):
     client, other = sign_in(app.test_client()), sign_in(app.test_client())
-    posts = [rule.rule for rule in app.url_map.iter_rules() if "POST" in rule.methods]
+    posts = [path for method, path in every_route(app) if method == "POST"]
     for path in posts:
         for headers in ({}, {"X-CSRFToken": csrf_token(other)}):
             answer = client.post(path, headers=headers)

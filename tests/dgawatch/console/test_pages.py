@@ -84,7 +84,7 @@ def assert_shows_the_arc(page):
     assert "C2H2" in page.inner_text("#reasons")
     assert page.inner_text("#probabilities .chosen th") in ("D1", "D2")
     assert page.locator("#methods tr").count() == 9
-    assert "acetylene alert raised" in page.inner_text(".alerts")
+    assert "acetylene alert raised" in page.inner_text(".alerts:not(.handled)")
     assert page.locator(".chart[data-drawn]").count() == 3
     assert trends(page, "chart.data.some(trace => trace.name == 'alert')")
     assert page.locator(".chart .xy3 .js-line").first.bounding_box()["width"] > 500

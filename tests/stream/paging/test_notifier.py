@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dgawatch.stack.ports import free_port
 from stream.kafka.outbox import Outbox
 from stream.kafka.topics import ALERTS, NOTIFIERS, admin_client, committed_offsets, consumer_lag
+from stream.paging import causes
 from stream.paging.conditions import Conditions
 from stream.patience import patiently
 from stream.settings import Settings
@@ -31,7 +32,15 @@ def test_each_live_alert_and_its_resolution_pages_once(settings, dgawatch, wait_
         b"not an alert",
         alert_message("1"),
         alert_message("1"),
-        alert_message("2", state="resolved", status="normal", reasons=["Acknowledged by Ana."]),
+        alert_message(
+            "2",
+            episode="1",
+            revision=2,
+            state="resolved",
+            ending="closed",
+            by="Ana",
+            reason="Repaired\n@here",
+        ),
         alert_message("held", kind="level", status="warning", pages=False),
         alert_message("held", kind="level", status="warning"),
     )
@@ -40,11 +49,17 @@ def test_each_live_alert_and_its_resolution_pages_once(settings, dgawatch, wait_
         wait_for(lambda: unfinished(settings) == 0)
     assert [(page["title"], page["type"]) for page in hook.pages] == [
         ("north-t1: acetylene alarm", "failure"),
-        ("north-t1: acetylene alert resolved", "success"),
+        ("north-t1: acetylene alert closed by Ana", "info"),
         ("north-t1: gas level warning", "warning"),
     ]
     assert "C2H2 rose from 0 to 12 ppm." in hook.pages[0]["message"]
-    assert "Acknowledged by Ana." in hook.pages[1]["message"]
+    assert hook.pages[1]["message"].splitlines()[0] == "Why: Repaired @\u200bhere"
+    [fields] = hook.pages[0]["alerts"]
+    assert (fields["transformer"], fields["kind"], fields["fault"]) == (
+        "north-t1",
+        "acetylene",
+        "D2",
+    )
 
 
 def test_a_dead_address_is_retried_across_a_crash_and_troubles_no_other(
@@ -69,34 +84,53 @@ def test_a_dead_address_is_retried_across_a_crash_and_troubles_no_other(
     assert sorted(dead.titles()) == healthy.titles() == ["a: acetylene alarm", "b: acetylene alarm"]
 
 
-def test_conditions_page_while_kafka_and_redis_are_down(dgawatch, prometheus, tmp_path, wait_for):
+def test_pipeline_faults_page_with_their_cause_while_the_stores_are_down(
+    dgawatch, prometheus, tmp_path, wait_for
+):
     gas_alarm = b'dgawatch_alert{namespace="live",pages="true",kind="level",status="alarm"} 1\n'
-    silence = b'dgawatch_silent{namespace="live",transformer="b"} 1\n'
     with (
         endpoint() as hook,
         endpoint() as exporter,
         running_prometheus(prometheus, tmp_path, exporter.address) as url,
     ):
-        exporter.scrape = lambda: gas_alarm + silence
+        exporter.scrape = lambda: gas_alarm + b"dgawatch_retraining_failed 1\n"
         wait_for(lambda: Conditions(url).look(0).complete)
-        settings = Settings(
-            data_dir=tmp_path,
-            notify_url=hook.url,
-            prometheus_url=url,
-            kafka_servers=f"127.0.0.1:{free_port()}",
-            redis_url=f"redis://127.0.0.1:{free_port()}",
+        dgawatch.start(
+            "notify", settings=with_no_servers(tmp_path, notify_url=hook.url, prometheus_url=url)
         )
-        dgawatch.start("notify", settings=settings)
         wait_for(lambda: hook.pages)
         exporter.scrape = lambda: None  # As when Redis is down.
         wait_for(lambda: len(hook.pages) >= 2)
-        assert hook.titles() == ["b has gone silent", "The fleet cannot be seen"]
+        assert hook.titles() == ["The last retraining failed", "Redis is down"]
+        assert "Kafka is down. NO NEW READING IS JUDGED" in hook.pages[1]["message"]
         exporter.scrape = lambda: gas_alarm
         wait_for(lambda: len(hook.pages) >= 4)
     assert sorted(hook.titles()[2:]) == [
-        "Resolved: The fleet cannot be seen",
-        "Resolved: b has gone silent",
+        "Resolved: Redis is down",
+        "Resolved: The last retraining failed",
     ]
+
+
+def with_no_servers(folder, **others):
+    return Settings(
+        data_dir=folder,
+        kafka_servers=f"127.0.0.1:{free_port()}",
+        redis_url=f"redis://127.0.0.1:{free_port()}",
+        postgres_url=f"postgresql://127.0.0.1:{free_port()}/none",
+        **others,
+    )
+
+
+def test_a_full_disk_is_named_even_when_prometheus_died_of_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(causes, "FULL_BYTES", float("inf"))
+    conditions = Conditions(f"http://127.0.0.1:{free_port()}")
+    conditions.look(0)
+    [page] = causes.with_causes(
+        conditions.look(121), with_no_servers(tmp_path), tmp_path
+    ).firing.values()
+    assert page.headline == "The data disk is full"
+    said = " ".join(page.lines(Settings()))
+    assert said.startswith("The data disk is full. Make room") and "Kafka is down" in said
 
 
 def test_prometheus_staying_unreachable_is_a_condition_and_resolves_nothing():
@@ -104,8 +138,8 @@ def test_prometheus_staying_unreachable_is_a_condition_and_resolves_nothing():
     briefly, for_long = conditions.look(1000), conditions.look(1121)
     assert not briefly.firing and not briefly.complete and not for_long.complete
     [down] = for_long.firing.values()
-    assert down.summary == "Prometheus is not watching"
-    assert "s3cret" not in down.description
+    assert down.headline == "Prometheus is not watching"
+    assert "s3cret" not in down.action
 
 
 def test_a_prometheus_without_our_rules_is_not_all_clear():
@@ -114,4 +148,4 @@ def test_a_prometheus_without_our_rules_is_not_all_clear():
         conditions = Conditions(f"http://{other.address}")
         conditions.look(0)
         [down] = conditions.look(121).firing.values()
-    assert "has not loaded" in down.description
+    assert "has not loaded" in down.action

@@ -1,0 +1,1 @@
+"""What each alert says, and what people have done about it."""

@@ -1,0 +1,93 @@
+"""The alerts that need people: those that stand, and the alarms that ended unseen."""
+
+import time
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+
+from models.units import Fleet
+from models.verdicts import Status
+from stream.handling.journal import Journal
+from stream.handling.life_cycle import (
+    OUTAGES_EPISODE,
+    Entry,
+    Handled,
+    current_outages,
+    fold,
+    latest_report,
+)
+from stream.handling.reports import Report, standing_reports
+from stream.messages import LIVE, UnitKey
+from stream.patience import OUTAGES
+from stream.settings import Settings
+from stream.stores.fleet_view import read_fleet
+from stream.stores.state_store import StateStore, StatesUnavailable, connect_redis
+
+MOST_RECENT = 50
+
+
+class AlertList:
+    def __init__(self, settings: Settings, fleet: Callable[[], Fleet]) -> None:
+        self.settings, self.fleet = settings, fleet
+        self.store, self.journal = StateStore(connect_redis(settings)), Journal(settings)
+
+    def open(self, only: UnitKey | None = None) -> list[Handled]:
+        """Return the live fleet's and the pipeline's, or one unit's. The most pressing is first."""
+        standing = [r for r in self._standing(only) if only or r.namespace == LIVE]
+        found = self.handled(standing, self.journal.unsettled())
+        listed = [
+            alert
+            for alert in found
+            if alert.is_listed
+            and only in (None, (alert.report.namespace, alert.report.transformer))
+        ]
+        return sorted(listed, key=_pressing_first)
+
+    def open_and_recent(self, only: UnitKey | None) -> tuple[list[Handled], bool]:
+        """Return the open alerts and then the latest others, and whether PostgreSQL gave those."""
+        found = self.open(only)
+        try:
+            episodes = self.journal.episodes_of(only, len(found) + MOST_RECENT)
+        except OUTAGES:
+            return found, False
+        listed = {alert.report.episode for alert in found}
+        past = {a.report.episode: a for a in self.handled([], set(episodes) - listed)}
+        return found + [past[episode] for episode in episodes if episode in past], True
+
+    def one(self, episode: str) -> Handled | None:
+        if not (episode.isascii() and episode.isalnum()) or episode == OUTAGES_EPISODE:
+            return None
+        last = latest_report(self.journal.entries([episode])[episode])
+        try:
+            standing = self._standing((last.namespace, last.transformer) if last else None)
+        except (*OUTAGES, StatesUnavailable):
+            if not last:
+                raise
+            standing = [] if last.ending else [last]  # Its page must work when Redis is the news.
+        found = self.handled([r for r in standing if r.episode == episode], [episode])
+        return found[0] if found else None
+
+    def handled(self, standing: Iterable[Report], others: Iterable[str] = ()) -> list[Handled]:
+        """Join these reports, and the last word on these other episodes, with their handling."""
+        now, reports = datetime.now(UTC), {report.episode: report for report in standing}
+        timelines = self.journal.entries([*{*reports, *others}, OUTAGES_EPISODE])
+        outages = current_outages(timelines.pop(OUTAGES_EPISODE), now)
+        found = []
+        for episode, entries in timelines.items():
+            if report := reports.get(episode) or latest_report(entries):
+                # Only the journal knows of the pipeline's faults.
+                stands = episode in reports or not (report.transformer or report.ending)
+                found.append(fold(entries, report, stands, outages, now))
+        return found
+
+    def outages(self) -> list[Entry]:
+        entries = self.journal.entries([OUTAGES_EPISODE])[OUTAGES_EPISODE]
+        return list(current_outages(entries, datetime.now(UTC)).values())
+
+    def _standing(self, only: UnitKey | None) -> list[Report]:
+        fleet = self.fleet()
+        return standing_reports(read_fleet(self.store, fleet, time.time(), only), fleet)
+
+
+def _pressing_first(alert: Handled) -> tuple[object, ...]:
+    report = alert.report
+    return alert.is_quiet, not alert.was_urgent, -Status[report.status], report.headline

@@ -1,0 +1,187 @@
+"""Keep the timelines in Redis and in PostgreSQL, so that either can be down or emptied.
+
+Entries are only ever added, each with its own id, so `sync` just copies what the other side lacks.
+Redis leaves out deliveries once they are archived, since no state depends on them.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+import psycopg
+import redis
+
+from models.units import Fleet
+from stream.handling.life_cycle import (
+    DELIVERIES,
+    OUTAGES_EPISODE,
+    Entry,
+    alert_entries,
+    fold,
+    latest_report,
+)
+from stream.messages import AlertMessage, UnitKey
+from stream.patience import OUTAGES
+from stream.settings import Settings
+from stream.stores.database import connect, migrate
+from stream.stores.state_store import connect_redis
+
+PREFIX = "dgawatch:handling:1:"
+UNARCHIVED, UNSETTLED, COPIED = (PREFIX + name for name in ("unarchived", "unsettled", "copied"))
+ENDED = PREFIX + "ended"
+WRITE_LOCK = 0xD6A0011
+COLUMNS = ", ".join(Entry.__struct_fields__)
+INSERT = f"""
+    INSERT INTO handling ({COLUMNS})
+    SELECT {COLUMNS} FROM jsonb_populate_recordset(NULL::handling, %s) ON CONFLICT DO NOTHING
+"""
+SELECT = "SELECT sequence, to_jsonb(handling)::text FROM handling WHERE "
+NO_DELIVERY = f"what NOT IN {DELIVERIES}"
+
+_decode = msgspec.json.Decoder(Entry).decode
+
+
+class Journal:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._redis: Any = connect_redis(settings)
+        self._is_migrated = False
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        """Return once a store has the entries: both, if both answer."""
+        try:
+            remember(self._redis, entries)
+        except redis.RedisError:
+            with self._database() as connection:
+                archive(connection, entries)
+        else:
+            with suppress(*OUTAGES):
+                self.sync()
+
+    def sync(self) -> None:
+        with self._database() as connection:
+            if waiting := self._redis.hgetall(UNARCHIVED):
+                archive(connection, list(map(_decode, waiting.values())))
+                self._redis.hdel(UNARCHIVED, *waiting)
+            with self._redis.pipeline() as pipeline, suppress(redis.WatchError):
+                pipeline.watch(COPIED)  # If Redis is emptied meanwhile, the next sync starts over.
+                copied = int(pipeline.get(COPIED) or 0)
+                query = f"{SELECT} sequence > %s AND {NO_DELIVERY}"
+                rows: dict[int, str] = dict(connection.execute(query, [copied]).fetchall())
+                if rows or not pipeline.exists(COPIED):
+                    pipeline.multi()
+                    _copy(pipeline, map(_decode, rows.values()))
+                    pipeline.set(COPIED, max(rows, default=copied)).execute()
+
+    def entries(self, episodes: Sequence[str]) -> dict[str, list[Entry]]:
+        """Return all but the deliveries, for each episode."""
+        try:
+            self._require_copy()
+            pipeline = self._redis.pipeline(transaction=False)
+            for episode in episodes:
+                pipeline.hvals(_key(episode))
+            found = zip(episodes, pipeline.execute(), strict=True)
+            return {episode: list(map(_decode, values)) for episode, values in found}
+        except redis.RedisError:
+            grouped: dict[str, list[Entry]] = {episode: [] for episode in episodes}
+            for entry in self._archived(f"episode = ANY(%s) AND {NO_DELIVERY}", list(episodes)):
+                grouped[entry.episode].append(entry)
+            return grouped
+
+    def unsettled(self) -> list[str]:
+        """Return the episodes that may yet need someone's attention."""
+        self._require_copy()
+        return [episode.decode() for episode in self._redis.smembers(UNSETTLED)]
+
+    def ended_within(self, seconds: float) -> list[str]:
+        return [e.decode() for e in self._redis.zrangebyscore(ENDED, time.time() - seconds, "inf")]
+
+    def settle(self) -> None:
+        """Keep `unsettled` short: drop the episodes that have ended and need nobody."""
+        now = datetime.now(UTC)
+        for episode, entries in self.entries(self.unsettled()).items():
+            report = latest_report(entries)
+            if report and report.ending and not fold(entries, report, False, {}, now).is_listed:
+                self._redis.srem(UNSETTLED, episode)
+
+    def timeline(self, episode: str) -> tuple[list[Entry], bool]:
+        """Return every entry, oldest first, and whether PostgreSQL gave its part."""
+        found, is_whole = self.entries([episode])[episode], False
+        with suppress(redis.RedisError):
+            found += [
+                e for e in map(_decode, self._redis.hvals(UNARCHIVED)) if e.episode == episode
+            ]
+        with suppress(*OUTAGES):
+            found, is_whole = found + self._archived("episode = %s", episode), True
+        return sorted({e.id: e for e in found}.values(), key=lambda entry: entry.time), is_whole
+
+    def episodes_of(self, key: UnitKey | None, most: int) -> list[str]:
+        """Return the episodes that were last heard of most lately, of one unit or of all."""
+        unit = "report ->> 'namespace' = %s AND report ->> 'transformer' = %s"
+        query = f"""
+            SELECT episode FROM handling WHERE {unit if key else "report IS NOT NULL"}
+            GROUP BY episode ORDER BY max(time) DESC LIMIT %s"""
+        with self._database() as connection:
+            return [episode for (episode,) in connection.execute(query, [*(key or ()), most])]
+
+    def _require_copy(self) -> None:
+        """An emptied Redis must not pass for one in which nobody has done anything."""
+        while not self._redis.exists(COPIED):
+            self.sync()
+
+    def _archived(self, condition: str, value: object) -> list[Entry]:
+        with self._database() as connection:
+            return [_decode(row) for _, row in connection.execute(SELECT + condition, [value])]
+
+    def _database(self) -> psycopg.Connection:
+        connection = connect(self._settings)
+        if not self._is_migrated:
+            migrate(connection)
+            self._is_migrated = True
+        connection.execute("SET statement_timeout = '10s'")
+        return connection
+
+
+def remember(client: Any, entries: Sequence[Entry]) -> None:
+    """Write to Redis alone. The next `sync`, by any process, archives them."""
+    pipeline = client.pipeline()
+    for entry in entries:
+        pipeline.hsetnx(UNARCHIVED, entry.id, msgspec.json.encode(entry))
+    _copy(pipeline, (entry for entry in entries if entry.what not in DELIVERIES))
+    pipeline.execute()
+
+
+def archive(connection: psycopg.Connection, entries: Sequence[Entry]) -> None:
+    """Write to PostgreSQL alone. The lock makes rows show in the order of their `sequence`."""
+    if entries:
+        with connection.transaction():
+            connection.execute("SELECT pg_advisory_xact_lock(%s)", [WRITE_LOCK])
+            connection.execute(INSERT, [msgspec.json.encode(entries).decode()])
+
+
+def record_alerts(
+    connection: psycopg.Connection, alerts: Iterable[tuple[AlertMessage, int]]
+) -> None:
+    """For the archiver, so that alerts have timelines even where no `notify` runs."""
+    archive(connection, alert_entries(alerts, Fleet()))
+
+
+def has_paged(connection: psycopg.Connection) -> bool:
+    query = f"SELECT FROM handling WHERE what IN {DELIVERIES} LIMIT 1"
+    return bool(connection.execute(query).rowcount)
+
+
+def _copy(pipeline: Any, entries: Iterable[Entry]) -> None:
+    for entry in entries:
+        pipeline.hsetnx(_key(entry.episode), entry.id, msgspec.json.encode(entry))
+        if entry.what == "ended":
+            pipeline.zadd(ENDED, {entry.episode: entry.time.timestamp()})
+        if entry.episode != OUTAGES_EPISODE:
+            pipeline.sadd(UNSETTLED, entry.episode)
+
+
+def _key(episode: str) -> str:
+    return f"{PREFIX}episode:{episode}"

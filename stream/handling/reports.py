@@ -1,0 +1,173 @@
+"""One shape for every alert, whether the engine, the clock or the pipeline raised it."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
+
+import msgspec
+import numpy as np
+
+from models.gases import JUDGED_GASES
+from models.readings import to_datetime
+from models.standards.limits import figure
+from models.units import Fleet
+from stream.messages import LIVE, AlertMessage, stable_id
+from stream.settings import Settings
+from stream.stores.fleet_view import FleetView
+
+KIND_MEANINGS = {"level": "gas level", "monitor": "monitor fault"}
+SILENCE, NEVER_REPORTED, OVERDUE = CLOCK_KINDS = ("silence", "never_reported", "overdue")
+MOST_FIGURES = 3
+# Control characters, line separators, and the marks that reverse the text after them.
+NOT_TEXT = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+LIVE_MARKUP = re.compile(r"(?<!\w)@(?=\w)|@(?=everyone|here)|<(?=[@!#/a-zA-Z])|\](?=\()")
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True):
+    """What one revision of an alert says."""
+
+    episode: str
+    revision: int = 1
+    namespace: str = LIVE
+    transformer: str = ""
+    """Empty for a fault of the pipeline."""
+    site: str = ""
+    kind: str
+    status: str
+    urgent: bool
+    """Whether it is repeated and escalated until someone acknowledges it."""
+    headline: str
+    action: str
+    figures: tuple[str, ...] = ()
+    standing: str = ""
+    """For a unit that has fallen quiet, its alerts that still stand."""
+    fault: str | None = None
+    time: datetime | None = None
+    """Of the sample."""
+    ending: str = ""
+    """Empty while it stands. Else `evidence`, `closed` or `withdrawn`."""
+    by: str = ""
+    reason: str = ""
+    is_news: bool = True
+    """False if this revision only restates the alert, so that its handling still holds."""
+
+    @property
+    def is_by_the_clock(self) -> bool:
+        return self.kind in CLOCK_KINDS
+
+    def link(self, settings: Settings) -> str:
+        return f"{settings.pages_url}alert?{urlencode({'id': self.episode})}"
+
+    def lines(self, settings: Settings) -> list[str]:
+        """What to do comes first: a phone shows only the start."""
+        label = "Last reading" if self.is_by_the_clock else "Sampled"
+        sampled = [f"{label} {local_time(self.time, settings)}."] if self.time else []
+        lines = (self.action, self.standing, *self.figures, *sampled)
+        return [one_line(line) for line in lines if line]
+
+
+def one_line(text: str) -> str:
+    return NOT_TEXT.sub(" ", text).strip()
+
+
+def inert(text: str) -> str:
+    """Disarm mentions, tags and Markdown links for chat services, with a space of no width."""
+    return LIVE_MARKUP.sub("\\g<0>\u200b", text)
+
+
+def local_time(time: datetime, settings: Settings) -> str:
+    zone = ZoneInfo(settings.timezone) if settings.timezone else UTC
+    return f"{time.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+
+
+def unit_at_site(transformer: str, site: str) -> str:
+    return one_line(f"{transformer} ({site})" if site else transformer)
+
+
+def engine_report(alert: AlertMessage, fleet: Fleet) -> Report:
+    site = fleet.settings_for(alert.transformer).site
+    what = KIND_MEANINGS.get(alert.kind, alert.kind)
+    ending = (alert.ending or "evidence") if alert.state == "resolved" else ""
+    *figures, action = alert.reasons or [""]
+    if ending == "evidence":
+        what, (action, *figures) = f"{what} alert resolved", alert.reasons or [""]
+    elif ending:
+        done = f"{ending} by {alert.by}" if alert.by else ending
+        what, action, figures = f"{what} alert {done}", f"Why: {alert.reason}", []
+    elif alert.kind != "monitor":
+        what = f"{what} {alert.status}"
+    return Report(
+        episode=alert.episode,
+        revision=alert.revision,
+        namespace=alert.namespace,
+        transformer=alert.transformer,
+        site=site,
+        kind=alert.kind,
+        status=alert.status,
+        urgent=not ending and alert.status == "alarm" and alert.kind != "monitor",
+        headline=one_line(f"{unit_at_site(alert.transformer, site)}: {what}"),
+        action=one_line(action),
+        figures=tuple(map(one_line, figures[:MOST_FIGURES])),
+        fault=alert.fault,
+        time=alert.time if ending in ("", "evidence") else None,
+        ending=ending,
+        by=one_line(alert.by),
+        reason=one_line(alert.reason),
+        is_news=not alert.already_told,
+    )
+
+
+def standing_reports(view: FleetView, fleet: Fleet) -> list[Report]:
+    """Return the engine's alerts that stand, and the live units that have fallen quiet."""
+    gas = [engine_report(record.alert, fleet) for record in view.alerts if record.ended_at is None]
+    standing: dict[str, list[str]] = {}
+    for report in gas:
+        if report.namespace == LIVE:
+            standing.setdefault(report.transformer, []).append(f"{report.kind} {report.status}")
+    return [*gas, *_silences(view, fleet, standing), *_never_reported(view, fleet)]
+
+
+def _silences(view: FleetView, fleet: Fleet, standing: dict[str, list[str]]) -> Iterator[Report]:
+    for row in np.flatnonzero(view.silent).tolist():
+        namespace, name = view.keys[row]
+        if namespace != LIVE:
+            continue
+        site, last_us = fleet.settings_for(name).site, int(view.snapshot.last_time_us[row])
+        figures = [_gas_values(view.snapshot.gases[row])]
+        yield Report(
+            episode=stable_id(name, SILENCE, last_us),
+            transformer=name,
+            site=site,
+            kind=SILENCE,
+            status="unknown",
+            urgent=False,
+            headline=f"{unit_at_site(name, site)} has gone silent",
+            action="Check the monitor and its link.",
+            figures=tuple(filter(None, figures)),
+            standing=f"Still standing: {', '.join(standing[name])}." if name in standing else "",
+            time=to_datetime(last_us),
+        )
+
+
+def _gas_values(gases: np.ndarray) -> str:
+    pairs = zip(JUDGED_GASES, gases.tolist(), strict=False)
+    values = [f"{gas.upper()} {figure(ppm)}" for gas, ppm in pairs if np.isfinite(ppm)]
+    return f"Last trusted values, in ppm: {', '.join(values)}." if values else ""
+
+
+def _never_reported(view: FleetView, fleet: Fleet) -> Iterator[Report]:
+    for name in view.never_reported:
+        site = fleet.settings_for(name).site
+        yield Report(
+            episode=stable_id(name, NEVER_REPORTED),
+            transformer=name,
+            site=site,
+            kind=NEVER_REPORTED,
+            status="unknown",
+            urgent=False,
+            headline=f"{unit_at_site(name, site)} has never reported",
+            action="It is in the fleet file, but no reading has arrived. Load its samples, or "
+            "check that its readings come under this exact name.",
+        )

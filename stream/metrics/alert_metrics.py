@@ -1,0 +1,82 @@
+"""The alerts as series, worded and marked so that Grafana's rules can page as `notify` does."""
+
+from contextlib import suppress
+
+from models.units import Fleet
+from stream.handling.alert_list import AlertList
+from stream.handling.life_cycle import Handled
+from stream.handling.reports import Report, engine_report, inert, standing_reports, unit_at_site
+from stream.messages import AlertMessage
+from stream.metrics.exposition import flags, labels
+from stream.patience import OUTAGES
+from stream.settings import Settings
+from stream.stores.fleet_view import FleetView
+from stream.stores.standing_alerts import LINGER_SECONDS
+
+
+def alert_metrics(view: FleetView, fleet: Fleet, alerts: AlertList) -> str:
+    settings, standing = alerts.settings, standing_reports(view, fleet)
+    handled: dict[str, Handled] = {}
+    ended: list[str] = []
+    with suppress(*OUTAGES):  # Better a page too many than a scrape that fails.
+        ended = alerts.journal.ended_within(LINGER_SECONDS)
+        others = [*ended, *(record.alert.episode for record in view.alerts)]
+        handled = {alert.report.episode: alert for alert in alerts.handled(standing, others)}
+    engine = [
+        labels(
+            **_page(engine_report(record.alert, fleet), fleet, settings),
+            status=record.alert.status,
+            id=record.alert.id,
+            pages=str(_pages(record.alert)).lower(),
+            standing=str(record.ended_at is None).lower(),
+        )
+        for record in view.alerts
+    ]
+    silences = [
+        labels(
+            **_page(report, fleet, settings),
+            urgent=str(report.urgent).lower(),
+            unit=inert(unit_at_site(report.transformer, report.site)),
+        )
+        for report in standing
+        if report.is_by_the_clock
+    ]
+    quiet = [
+        labels(episode=episode, handling=alert.state)
+        for episode, alert in handled.items()
+        if alert.is_quiet or (alert.seen and not alert.stands)
+    ]
+    ends = [
+        labels(
+            **_page(alert.report, fleet, settings), about="alarm" if alert.was_urgent else "warning"
+        )
+        for episode in ended
+        if (alert := handled.get(episode)) and alert.report.ending and not alert.shelved
+        if alert.report.transformer and not alert.report.is_by_the_clock
+    ]
+    return "".join(
+        [
+            flags("alert", "Present while an alert stands, and for 15 minutes at least.", engine),
+            flags("silence", "Present while a live unit's readings are awaited.", silences),
+            flags("handled", "Present while people have asked for no pages of an alert.", quiet),
+            flags("alert_ended", "Present for 15 minutes after an alert has ended.", ends),
+        ]
+    )
+
+
+def _pages(alert: AlertMessage) -> bool:
+    """An alarm that is only restated, as after a rename, must go on being repeated."""
+    return alert.pages or (alert.already_told and alert.status == "alarm")
+
+
+def _page(report: Report, fleet: Fleet, settings: Settings) -> dict[str, str]:
+    return {
+        "namespace": report.namespace,
+        "transformer": report.transformer,
+        "site": fleet.settings_for(report.transformer).site,
+        "kind": report.kind,
+        "episode": report.episode,
+        "headline": inert(report.headline),
+        "explanation": inert(" ".join(report.lines(settings))),
+        "link": report.link(settings),
+    }
