@@ -93,7 +93,8 @@ def split_compartment(text: str) -> tuple[str, str]:
 
 def with_compartment(name: str, word: str) -> str:
     """Add a compartment's word to its transformer's name, unless the name says as much."""
-    if word not in KINDS or KINDS.get(split_compartment(name)[0]) == KINDS[word]:
+    said = (kind for own, kind in KINDS.items() if f" {own} " in f"{name} ")
+    if word not in KINDS or KINDS[word] in said:
         return name
     return f"{name} {word}"
 

@@ -1,5 +1,6 @@
 """Read a user's file as a history, as lone samples or as labelled cases."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,6 +19,7 @@ from models.errors import DgawatchError
 from models.gases import GASES
 from models.readings import MAX_NAME_LENGTH, Readings, Source, to_datetime
 from models.units import Fleet
+from models.verdicts import KINDS, AlertKind
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,6 @@ class Samples:
     times: list[datetime | None]
     lines: NDArray[np.uint32]
     oil: NDArray[np.float64] | None
-    """As in `Readings`."""
-    compartments: dict[str, str]
     """As in `Readings`."""
 
     def __len__(self) -> int:
@@ -77,13 +77,23 @@ def read_history(
             f"{rows.lines[unsure.argmax()]}. Give --timezone, such as Europe/London or UTC, or set "
             "the site's `timezone`. If they are laboratory samples, give --lab."
         )
+    # Sorting here reuses the gases' memory, and leaves only ties to `in_sample_order`.
     if (rows.time_us[1:] < rows.time_us[:-1]).any():
         rows = rearranged(rows, np.argsort(rows.time_us, kind="stable"))
     # Workers refuse an operator event that does not say where it came from.
     events = np.flatnonzero(rows.source > Source.lab).tolist()
     remarks = {row: _text(rows, "remark", row) or "Recorded in an imported file" for row in events}
+    closes = (row for row in events if rows.source[row] == Source.close)
+    kinds = {row: listed for row in closes if (listed := _kinds(file, rows, row))}
     return Readings(
-        rows.transformers, rows.unit, rows.time_us, rows.values, rows.source, remarks, _oil(rows)
+        rows.transformers,
+        rows.unit,
+        rows.time_us,
+        rows.values,
+        rows.source,
+        remarks,
+        _oil(rows),
+        kinds,
     ).in_sample_order()
 
 
@@ -96,7 +106,6 @@ def read_samples(file: File, options: ReadOptions, fleet: Fleet | None = None) -
         _datetimes(rows),
         rows.lines,
         _oil(rows),
-        _compartments(rows),
     )
 
 
@@ -140,8 +149,15 @@ def _oil(rows: Rows) -> NDArray[np.float64] | None:
     return None if oil is None or np.isnan(oil).all() else oil
 
 
-def _compartments(rows: Rows) -> dict[str, str]:
-    return {unit.name: unit.compartment for unit in rows.units if unit.compartment}
+def _kinds(file: File, rows: Rows, row: int) -> tuple[AlertKind, ...]:
+    """A misspelt kind must not pass as a blank, which closes every alert."""
+    written = re.findall(r"\w+", _text(rows, "kinds", row).lower())
+    if unknown := [word for word in written if word not in KINDS]:
+        raise DgawatchError(
+            f"{called(file)} closes an alert of the kind {unknown[0][:40]!r} in line "
+            f"{rows.lines[row]}. The kinds are {', '.join(KINDS)}."
+        )
+    return tuple(kind for kind in KINDS if kind in written)
 
 
 def _datetimes(rows: Rows) -> list[datetime | None]:

@@ -240,7 +240,9 @@ def _chosen(rows: Rows, transformer: str | None) -> Rows:
         return replace(rows, units=fits, unit=np.zeros_like(rows.unit))
     (unit,) = rows.units
     if unit.compartment:
-        name = with_compartment(name, split_compartment(unit.name)[0])
+        name = with_compartment(
+            name, next(word for word in reversed(KINDS) if f" {word}" in unit.name)
+        )
     if unit.name != name:
         say(f"The readings are of {unit.name!r}, and are taken as {name!r}.")
     others = frozenset({tidy(transformer)} - {name})

@@ -5,6 +5,7 @@ import polars as pl
 
 from dgawatch.files.notes import Notes
 from dgawatch.files.rows import Purpose, Rows, only
+from models.channels import WATER
 from models.gases import FAULT_GASES
 from models.readings import Source
 
@@ -55,6 +56,7 @@ def without_blanks(rows: Rows, notes: Notes) -> Rows:
     spare = is_blank & (rows.source == Source.lab)
     if (oil := rows.extra.get("oil")) is not None:
         oil[full] = np.where(np.isnan(oil[full]), oil[blank], oil[full])
+        spare &= np.isnan(oil[:, WATER])  # A sample for water alone.
     spare[blank] = True
     notes.add_rows("left out, with no gas values", rows.lines[spare])
     return only(rows, ~spare)

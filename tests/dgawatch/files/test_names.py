@@ -38,7 +38,6 @@ def test_a_toa_export(read, capsys):
     rows = (f"0042,S-9,{kind}" for kind in kinds)
     samples = read(table("equipnum,serialnum,apprtype,tank,exclude", *rows))
     assert names(samples) == ["0042", "0042 tap changer", "0042 diverter A", "0042 selector"]
-    assert list(samples.compartments.values()) == ["tap_changer", "tap_changer", "selector"]
     said = capsys.readouterr().err
     assert "other apparatus such as 'OCB': line 6" in said
     assert "marked to exclude: line 7" in said
@@ -50,13 +49,13 @@ def test_toa_equipment_with_no_number_goes_by_its_serial(read):
 
 
 def test_other_ways_to_say_that_it_is_a_tap_changer(read):
-    expected = {"T1 tap changer": "tap_changer"}
+    expected = ["T1 tap changer"]
     text = table("Transformer", "T1")
-    assert read(text, compartment="tap_changer").compartments == expected
+    assert read(text, compartment="tap_changer").transformers == expected
     assert (
-        read(table("No", 1), compartment="tap_changer", transformer="T1").compartments == expected
+        read(table("No", 1), compartment="tap_changer", transformer="T1").transformers == expected
     )
-    assert read("Transformer,LTC H2,LTC CH4\nT1,1,2").compartments == expected
+    assert read("Transformer,LTC H2,LTC CH4\nT1,1,2").transformers == expected
     sheet = [["Transformer", "H2", "CH4"], ["T1", 1, 2]]
     assert names(read({"Main tanks": sheet, "OLTC": sheet})) == ["T1", "T1 tap changer"]
     beside = read("Transformer,H2,CH4,C2H2,LTC H2,LTC CH4,LTC C2H2\nT1,1,2,0,7,8,9")

@@ -47,3 +47,8 @@ def test_columns_that_are_not_read_are_named_and_can_be_chosen(read, capsys):
 def test_each_phase_has_its_own_water_and_shares_the_temperature(read):
     samples = read("Oil temp,A_H2,A_CH4,A_CO,A_WC,C_H2,C_CH4,C_CO,C_WC\n40,1,2,3,11,4,5,6,22")
     assert samples.oil[:, :2].tolist() == [[11, 40], [22, 40]]
+
+
+def test_a_laboratory_sample_of_water_alone_is_kept(read):
+    text = "Date,H2,CH4,Water,BDV\n2024-03-25,1,2,9,\n2024-04-25,,,45,\n2024-05-25,,,,60"
+    assert read(text, read_history, lab=True).oil[:, 0].tolist() == [9, 45]

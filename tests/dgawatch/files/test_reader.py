@@ -360,6 +360,24 @@ def test_the_date_of_sampling_outranks_that_of_analysis(read):
         assert times(readings) == ["2024-03-25 00:00:00"]
 
 
+def test_a_close_has_its_kinds_levels_and_remark_and_follows_the_samples_of_its_time(read):
+    text = """time,source,h2,c2h2,kinds,remark
+        2024-03-26,close,,,,
+        2024-03-25,close,90,4,"Gassing, acetylene",Ann: inspected
+        2024-03-25,lab,90,4,,
+        2024-03-25,lab,10,0,,"""
+    readings = read(text, read_history)
+    assert readings.source.tolist() == [Source.lab, Source.lab, Source.close, Source.close]
+    np.testing.assert_array_equal(readings.gases[:, 0], [10, 90, 90, np.nan])
+    assert (readings.kinds, readings.remarks[2]) == (
+        {2: ("gassing", "acetylene")},
+        "Ann: inspected",
+    )
+    assert len(read(text)) == 2
+    with pytest.raises(DgawatchError, match="'gasing' in line 3"):
+        read(text.replace("Gassing", "gasing"), read_history)
+
+
 def test_sources(read):
     rows = "".join(f"2024-01-3{n % 2} 0{n}:00,{s},1,2\n" for n, s in ((0, "Online"), (1, "Labor")))
     assert read("Date,Source,H2,CH4\n" + rows, read_history).source.tolist() == [0, Source.lab]
