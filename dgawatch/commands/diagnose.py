@@ -36,22 +36,13 @@ def diagnose(
 ) -> None:
     """Give each row's status and likely fault, as a lone sample. Needs no servers."""
     gc.disable()  # A long file makes millions of objects and no cycles to collect.
-    from dgawatch.files.fleet_file import load_fleet, warn_of_unmatched
-    from dgawatch.files.reader import read_samples
+    from dgawatch.actions.judging_files import diagnose_file
+    from dgawatch.files.fleet_file import load_fleet
     from dgawatch.terminal import diagnosis_output
-    from models.diagnosis.lone_sample import diagnose_samples
     from models.learning.model import default_model
 
     known = load_fleet(fleet or load_settings().fleet_file)
-    samples = read_samples(file, options, known)
-    warn_of_unmatched(known, samples.transformers)
-    units = [known.settings_for(name) for name in samples.transformers]
-    diagnoses = diagnose_samples(
-        samples.gases,
-        [units[unit] for unit in samples.unit.tolist()],
-        default_model(),
-        assume_fault=assume_fault,
-    )
+    samples, diagnoses = diagnose_file(file, options, known, default_model(), assume_fault)
     if report:
         from dgawatch.reports.file_reports import write_diagnosis_report
 

@@ -42,20 +42,28 @@ def records(samples: Samples, diagnoses: SampleDiagnoses) -> Iterator[dict[str, 
         yield record
 
 
-def print_csv(samples: Samples, diagnoses: SampleDiagnoses) -> None:
+def table(
+    samples: Samples, diagnoses: SampleDiagnoses, decimals: int = PROBABILITY_DECIMALS
+) -> pl.DataFrame:
     columns = _columns(samples, diagnoses)
     for name in ("plausible", "reasons"):
         columns[name] = [" ".join(parts) or None for parts in columns[name]]
     last = {name: columns.pop(name) for name in ("key_gas", "reasons")}
     columns |= dict(zip(GASES, samples.gases.T, strict=True))
-    probabilities = diagnoses.probabilities.round(3).T
+    probabilities = diagnoses.probabilities.round(decimals).T
     columns |= {f"p_{fault}": shares for fault, shares in zip(FAULTS, probabilities, strict=True)}
     columns |= {method: zones.tolist() for method, zones in diagnoses.methods.items()}
-    table = pl.DataFrame(columns | last, nan_to_null=True)
+    frame = pl.DataFrame(columns | last, nan_to_null=True)
+    return frame.cast({"time": pl.Datetime("us", "UTC")}).cast({pl.Null: pl.String})
+
+
+def print_csv(samples: Samples, diagnoses: SampleDiagnoses) -> None:
     # The apostrophe keeps a spreadsheet from running a name as a formula, and the byte-order
     # mark tells it that the text is UTF-8.
-    table = table.with_columns(pl.col("transformer").str.replace(FORMULA_START, "'$1"))
-    text = table.write_csv(datetime_format="%Y-%m-%dT%H:%M:%S%.fZ", quote_style="non_numeric")
+    safe = table(samples, diagnoses, 3).with_columns(
+        pl.col("transformer").str.replace(FORMULA_START, "'$1")
+    )
+    text = safe.write_csv(datetime_format="%Y-%m-%dT%H:%M:%S%.fZ", quote_style="non_numeric")
     sys.stdout.buffer.write(text.encode("utf-8-sig"))
 
 
