@@ -59,8 +59,6 @@ class Readings:
     """Shape (rows, 3), in the order of `OIL_CHANNELS`. None if no row has any of them."""
     kinds: dict[int, tuple[AlertKind, ...]] = field(default_factory=dict)
     """The kinds of alert that a `close` ends, by row. One with no entry ends every kind."""
-    compartments: dict[str, str] = field(default_factory=dict)
-    """The `compartment` of each transformer for which a file's own columns give one."""
 
     def __len__(self) -> int:
         return len(self.unit)
@@ -81,7 +79,6 @@ class Readings:
             moved(self.remarks),
             None if self.oil is None else self.oil[rows],
             moved(self.kinds),
-            self.compartments,
         )
 
     def severity(self) -> NDArray[np.float64]:

@@ -15,6 +15,7 @@ NEWEST_KEPT = 6
 """As many as IEEE C57.104 takes for a rate."""
 OLDER_SPACING_DAYS = (6.0, 25.0, 80.0, 200.0)
 """How far apart the rest of a log's readings are, so that it reaches back a year or so."""
+FURTHER_SHARE = 0.1
 BEFORE_RISE_SHARE = 0.2
 """A reading was taken before a rise if it shows no more than this much of it."""
 
@@ -61,7 +62,8 @@ def note_rise(
 
 @compiled
 def extend_rise(own: Record) -> None:
-    if own.ppm > own.rise.to_ppm:
+    """Not for a little more, or noise would stretch a sudden step over weeks."""
+    if own.ppm > own.rise.to_ppm + max(own.rise.limit / 2, FURTHER_SHARE * own.rise.to_ppm):
         own.rise.to_ppm, own.rise.to_minute = own.ppm, own.minute
 
 

@@ -47,7 +47,7 @@ def choose_gas(
         return KEEP
 
     for gas in range(CO):
-        if math.isnan(seen.ppm[gas]) or (not seen.sparse and state.tracks[gas].count == 0):
+        if math.isnan(seen.ppm[gas]):
             return KEEP
         gas_out[gas] = seen.ppm[gas] if seen.sparse else state.tracks[gas].median
     added = risen != 0 and (not seen.sparse or _is_added_gas_clear(state, rules, seen))

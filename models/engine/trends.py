@@ -58,6 +58,9 @@ def follow(state: Record, rules: Record, seen: Record, gas: int) -> bool:
     """Take in a trusted value. Return whether the value before it has proved a lone spike."""
     track, own = state.tracks[gas], state.witnesses[FROM_MONITOR].gases[gas]
     ppm, day = seen.ppm[gas], seen.day
+    if track.count < SEED_READINGS and day <= state.works_end_day:
+        # Once a reading has shown the degassed oil, the next ones cannot raise its baseline far.
+        track.ceiling = min(track.ceiling, 2 * (ppm + rules.rise[gas]))
     if track.count == 0:
         seed(state, gas, min(ppm, track.ceiling))
         if ppm <= track.ceiling:  # Otherwise it is a jump, which the next reading must confirm.

@@ -100,6 +100,7 @@ def ieee_tables(settings: UnitSettings) -> IeeeTables:
     )
 
 
+@cache
 def in_column(settings: UnitSettings, looks_sealed: bool) -> UnitSettings:
     """Let O2/N2 choose the column of the IEEE tables, unless the fleet file has."""
     return replace(settings, sealed=bool(looks_sealed)) if settings.sealed is None else settings

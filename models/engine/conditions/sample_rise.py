@@ -40,7 +40,7 @@ def find(state: Record, rules: Record, seen: Record, finding: Record) -> tuple[i
             days = days_back(own, index)
             if index > 1 and days > LOOK_BACK_DAYS:
                 break
-            before = _reference(state, rules, own, gas, index)
+            before = _reference(state, rules, witness, gas, index)
             limit = max(rules.change[gas], rules.per_day[1, gas] * days, 2 * LAB_SCATTER * before)
             rise = own.ppm - before
             if rise <= limit:
@@ -74,12 +74,15 @@ def _is_clear(rules: Record, gas: int, ppm: float, strength: float, twice: bool)
 
 
 @compiled
-def _reference(state: Record, rules: Record, own: Record, gas: int, index: int) -> float:
+def _reference(state: Record, rules: Record, witness: Record, gas: int, index: int) -> float:
     """Return the level that a rise must start from, at one of the earlier samples.
 
     Real samples often read low and then recover, as gas escapes from a syringe more easily than
     it gets in. So a low sample does not lower it, nor do several while the gas is moderate.
     """
+    own, co = witness.gases[gas], witness.gases[CO]
+    # When CO leaps back as well, the low samples were the instrument's or the sampler's doing.
+    share = 1.0 if index < co.logged and co.ppm > 2 * co.log_ppm[index] else SEEP_SHARE
     degassed = state.last_us[DEGASSING] // MINUTE_US
     degassed = degassed if degassed < own.minute else -(2**40)
     reference, count, second = max(own.log_ppm[index], own.explained), 0, 0.0
@@ -91,7 +94,8 @@ def _reference(state: Record, rules: Record, own: Record, gas: int, index: int) 
                 reference = max(reference, median_of(own.log_ppm[index], second, ppm))
             second = ppm
             reference = max(reference, min(ppm, rules.warning[gas]))
-        if days_back(own, older) < LOOK_BACK_DAYS:
+            reference = max(reference, share * ppm if days_back(own, older) < LOOK_BACK_DAYS else 0)
+        elif days_back(own, older) < LOOK_BACK_DAYS:
             reference = max(reference, SEEP_SHARE * ppm)
     return reference
 

@@ -75,6 +75,7 @@ def screen_reading(state: Record, rules: Record, seen: Record, ppm: Values) -> i
     if has_collapsed(state, seen, moved):
         quality, believed = COLLAPSE, risen_despite_collapse(state, rules, seen)
     else:
+        dead = 0 if state.degassed_day == seen.day and state.degassing_unproven else dead
         quality = _screen_gases(state, seen, reported, dead | state.dead)
         believed = reported & ~witness.lacking
         if state.degassing_unproven and not could_be_arc(state, rules, seen):
@@ -146,7 +147,8 @@ def _dead_gases(state: Record, seen: Record) -> int:
     for gas in range(GAS_COUNT):
         track, ppm, bit = state.tracks[gas], seen.ppm[gas], 1 << gas
         if ppm < DEAD_SHARE * SUBSTANTIAL_PPM[gas]:
-            least = DEGASSED_AWAY * SUBSTANTIAL_PPM[gas] if in_works else 0.0
+            degassed = in_works or track.trusted_day < state.degassed_day
+            least = DEGASSED_AWAY * SUBSTANTIAL_PPM[gas] if degassed else 0.0
             if is_substantial(track, gas) and min(track.settled, track.usual) >= least:
                 state.dead |= bit if ppm < DEAD_SHARE * track.usual else 0
         elif ppm > 0:
@@ -196,6 +198,8 @@ def _leapt_gases(state: Record, rules: Record, seen: Record) -> int:
         if state.degassing_unproven:
             before = max(before, track.before_degassing)
         rise = seen.ppm[gas] - before
+        if gas == C2H2 and not could_be_arc(state, rules, seen):
+            continue
         if track.step > 0 and rise > max(LEAP_STEPS * track.step, (LEAP_FACTOR - 1) * before):
             leapt, count = leapt | 1 << gas, count + 1
             large |= rise >= LEAP_ALARM_SHARE * rules.lone_alarm[gas]

@@ -122,8 +122,6 @@ def _rises(state: np.void, kind: int, settings: UnitSettings) -> list[str]:
     reasons = []
     for source, gas in sorted(_named(state, kind), key=strength, reverse=True):
         reasons += figures.rise(state, source, gas, settings)
-        if tier := figures.highest_tier(state, source, gas, settings):
-            reasons.append(figures.level(state, source, gas, settings, tier))
     return reasons
 
 

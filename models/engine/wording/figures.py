@@ -4,14 +4,16 @@ import math
 
 import numpy as np
 
+from models.engine.rules import LAB_SCATTER
 from models.engine.state import BY_SAMPLES, DAY_MINUTES, FROM_LAB, FROM_MONITOR, GAS_COUNT
 from models.gases import C2H2, FORMULAS
-from models.readings import MINUTE_US, to_datetime
+from models.readings import MINUTE_US, YEAR_DAYS, to_datetime
 from models.standards.limits import OWN_LIMIT, figure, level_sentence, limits_for
 from models.units import UnitSettings
 
 WITNESSES = ("monitor", "laboratory")
 WINDOW_NAMES = ("a week", "a month", "a quarter")
+SLOW_PPM_PER_DAY = 0.1
 QUICKER_FACTOR = 2.0
 """The latest pace gets a sentence of its own if it is this many times the whole rise's."""
 
@@ -48,7 +50,7 @@ def highest_tier(state: np.void, source: int, gas: int, settings: UnitSettings) 
 
 
 def rise(state: np.void, source: int, gas: int, settings: UnitSettings) -> list[str]:
-    """Tell of a rise, then of its latest pace or, if the gas is no higher since, its last value."""
+    """Tell of a rise, of its latest pace, and of where the gas is now."""
     own = state["witnesses"][source]["gases"][gas]
     before, from_minute, after, to_minute, limit, window, from_source = own["rise"].item()
     if math.isnan(before):
@@ -70,7 +72,9 @@ def rise(state: np.void, source: int, gas: int, settings: UnitSettings) -> list[
         sentences += _latest_pace(
             own, source, gas, (after - before) / max(to_minute - from_minute, 1)
         )
-    if own["minute"] > to_minute:
+    if tier := highest_tier(state, source, gas, settings):
+        sentences.append(level(state, source, gas, settings, tier))
+    elif own["minute"] > to_minute:
         sentences.append(f"{FORMULAS[gas]} was last {reading(own['ppm'], own['minute'], source)}.")
     return sentences
 
@@ -90,6 +94,8 @@ def unconfirmed_jump(state: np.void) -> str:
 
 def _pace(ppm: float, minutes: int) -> str:
     days = minutes / DAY_MINUTES
+    if days >= 1 and ppm / days < SLOW_PPM_PER_DAY:
+        return f" ({figure(YEAR_DAYS * ppm / days)} ppm/year)"
     if days >= 1:
         return f" ({figure(ppm / days)} ppm/day)"
     if minutes >= 60:
@@ -103,7 +109,7 @@ def _latest_pace(own: np.void, source: int, gas: int, ppm_per_minute: float) -> 
     for ppm, minute in zip(
         own["log_ppm"][kept].tolist(), own["log_minute"][kept].tolist(), strict=True
     ):
-        if from_minute < minute < to_minute and after - ppm > max(limit, 0.15 * ppm):
+        if from_minute < minute < to_minute and after - ppm > max(limit, LAB_SCATTER * ppm):
             if (after - ppm) / (to_minute - minute) < QUICKER_FACTOR * ppm_per_minute:
                 break
             pace = _pace(after - ppm, to_minute - minute)

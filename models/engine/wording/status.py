@@ -26,7 +26,15 @@ def explain(state: np.void, settings: UnitSettings) -> list[str]:
     statuses = state["alerts"]["status"].tolist()
     # Among equals, new acetylene leads and a level follows the rise that brought it.
     standing = sorted(np.flatnonzero(statuses).tolist(), key=lambda k: (statuses[k], k))[::-1]
-    reasons = [text for kind in standing for text in alert_reasons(state, kind, settings)]
+    reasons, advice = [], []
+    for kind in standing:
+        *facts, action = alert_reasons(state, kind, settings)
+        reasons += facts
+        # The most urgent advice about the gas covers the rest.
+        advice += [action] * (
+            kind == MONITOR or kind == standing[0] or bool(state["alerts"][kind]["latched"])
+        )
+    reasons += advice
     if statuses[MONITOR] == NORMAL:
         reasons += monitor_trouble(state) or _missing_evidence(state)
     if state["status"] <= UNKNOWN:
@@ -74,6 +82,8 @@ def ieee_reasons(state: np.void, settings: UnitSettings) -> list[str]:
         f"{when(gases['minute'][gases['logged'] > 0].max(), FROM_LAB)}, by the {tables.column} "
         f"column: {'; '.join(parts) or 'no measured gas is beyond a table'}."
     )
+    if lacking := state["witnesses"][FROM_LAB]["lacking"] & FAULT_GAS_MASK:
+        text += f" It could not judge {names(lacking)}."
     if gases["logged"].max() == 1:
         text += " With one sample, Tables 3 and 4 (change and rate) were skipped."
     elif np.isnan(state["ieee_rates"]).all():

@@ -81,6 +81,7 @@ def test_judging_in_pieces_changes_nothing(monkeypatch):
     readings = simulate_fleet(9, 200, seed=1, end=end, faulty=0.5, artefacts=4).readings
     states, assessments, alerts = judge(new_states(9), readings, default_model(), Fleet())
     pieced = backtest_run.judge_history(readings, default_model(), Fleet())
+    backtest_run.trust_confirmed(readings, assessments)
     assert pieced[0].tobytes() == states.tobytes()
     for column in ("status", "quality", "fault"):
         np.testing.assert_array_equal(getattr(pieced[1], column), getattr(assessments, column))

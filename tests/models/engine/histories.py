@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.engine.judge import judge
+from models.engine.snapshot import explain, standing
 from models.engine.state import new_states
 from models.gases import GASES
 from models.learning.model import default_model
@@ -79,11 +80,28 @@ class History:
         time_us = START_US + np.round(days * DAY_US).astype(np.int64)
         unit = np.zeros(len(days), np.int32)
         readings = Readings(["t1"], unit, time_us, gases, np.array(source, np.uint8))
-        return readings.take(np.argsort(days, kind="stable"))
+        return readings.in_sample_order()
 
     def judge(self, **settings):
-        readings, fleet = self.readings(), Fleet(UnitSettings(**settings))
-        return Outcome(readings, fleet, *judge(new_states(1), readings, default_model(), fleet))
+        return judged(self.readings(), **settings)
+
+
+def samples(*rows):
+    """Laboratory samples, each (day, gases that differ from HEALTHY), or events (day, source)."""
+    gases, sources = np.full((len(rows), len(GASES)), np.nan), []
+    for row, (_, what, *levels) in enumerate(rows):
+        is_event = isinstance(what, Source)
+        sources.append(what if is_event else Source.lab)
+        ppm = dict(*levels) if is_event else HEALTHY | {"c2h2": 0} | what
+        gases[row] = [ppm.get(gas, np.nan) for gas in GASES]
+    time_us = START_US + np.round(np.array([row[0] for row in rows]) * DAY_US).astype(np.int64)
+    unit = np.zeros(len(rows), np.int32)
+    return Readings(["t1"], unit, time_us, gases, np.array(sources, np.uint8)).in_sample_order()
+
+
+def judged(readings, **settings):
+    fleet = Fleet(UnitSettings(**settings))
+    return Outcome(readings, fleet, *judge(new_states(1), readings, default_model(), fleet))
 
 
 @dataclass
@@ -98,6 +116,19 @@ class Outcome:
         """Return the alerts raised or escalated, by default those about gas."""
         kinds = kinds or ("level", "gassing", "acetylene")
         return [alert for alert in self.alerts if alert.state == "firing" and alert.kind in kinds]
+
+    @property
+    def standing(self):
+        """The status of each kind of alert that stands at the end."""
+        return {a.kind: a.status for a in standing(self.states[0], "t1", self.fleet.defaults)}
+
+    @property
+    def status(self):
+        return Status(self.assessments.status[-1])
+
+    @property
+    def reasons(self):
+        return " ".join(explain(self.states[0], self.fleet.defaults))
 
     def statuses(self, start=0, end=np.inf):
         days = day_of(self.readings)
