@@ -33,6 +33,8 @@ class UnitSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One transformer's entry in the fleet file."""
 
     site: Annotated[str, msgspec.Meta(max_length=200)] = ""
+    kv: Annotated[float, msgspec.Meta(gt=0, le=1500)] | None = None
+    mva: Annotated[float, msgspec.Meta(gt=0, le=5000)] | None = None
     age_years: Annotated[float, msgspec.Meta(ge=0, le=150)] | None = None
     sealed: bool | None = None
     """Chooses the column of the IEEE tables. Unset, the samples' O2/N2 does."""
