@@ -6,7 +6,14 @@ from typing import Annotated
 
 import typer
 
-from dgawatch.files.options import FileArgument, FleetOption, ReadOptions, ReportOption, reads_file
+from dgawatch.files.options import (
+    FileArgument,
+    FleetOption,
+    ModelOption,
+    ReadOptions,
+    ReportOption,
+    reads_file,
+)
 from dgawatch.output import Format, FormatOption, print_jsonl, say
 from dgawatch.settings import load_settings
 
@@ -28,21 +35,22 @@ def backtest(
         Show, typer.Option(help="Each alert, each transformer at its last reading, or each row.")
     ] = Show.alerts,
     fleet: FleetOption = None,
+    model: ModelOption = None,
     report: ReportOption = None,
     output: FormatOption = Format.text,
 ) -> None:
     """List the alerts that a file of readings would have raised. Needs no servers."""
     gc.set_threshold(200_000)  # Frequent collections would take a fifth of a short run.
+    from dgawatch.actions.model_option import chosen_model
     from dgawatch.files.fleet_file import load_fleet, warn_of_unmatched
     from dgawatch.files.reader import read_history
     from dgawatch.terminal import backtest_output, reading_lines, transformer_lines
     from models.engine.backtest import judge_history
-    from models.learning.model import default_model
 
     known = load_fleet(fleet or load_settings().fleet_file)
     readings = read_history(file, options, known)
     warn_of_unmatched(known, readings.transformers)
-    states, assessments, alerts = judge_history(readings, default_model(), known)
+    states, assessments, alerts = judge_history(readings, chosen_model(model), known)
     for note in backtest_output.repeat_notes(readings, assessments):
         say(f"{file}: {note}")
     if report:

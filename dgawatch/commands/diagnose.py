@@ -6,7 +6,14 @@ from typing import Annotated
 
 import typer
 
-from dgawatch.files.options import FileArgument, FleetOption, ReadOptions, ReportOption, reads_file
+from dgawatch.files.options import (
+    FileArgument,
+    FleetOption,
+    ModelOption,
+    ReadOptions,
+    ReportOption,
+    reads_file,
+)
 from dgawatch.output import print_jsonl, say
 from dgawatch.settings import load_settings
 
@@ -28,6 +35,7 @@ def diagnose(
         bool, typer.Option("--assume-fault", help="Name the likeliest fault even at normal levels.")
     ] = False,
     fleet: FleetOption = None,
+    model: ModelOption = None,
     report: ReportOption = None,
     output: Annotated[
         DiagnosisFormat,
@@ -37,12 +45,12 @@ def diagnose(
     """Give each row's status and likely fault, as a lone sample. Needs no servers."""
     gc.disable()  # A long file makes millions of objects and no cycles to collect.
     from dgawatch.actions.judging_files import diagnose_file
+    from dgawatch.actions.model_option import chosen_model
     from dgawatch.files.fleet_file import load_fleet
     from dgawatch.terminal import diagnosis_output
-    from models.learning.model import default_model
 
     known = load_fleet(fleet or load_settings().fleet_file)
-    samples, diagnoses = diagnose_file(file, options, known, default_model(), assume_fault)
+    samples, diagnoses = diagnose_file(file, options, known, chosen_model(model), assume_fault)
     if report:
         from dgawatch.reports.file_reports import write_diagnosis_report
 

@@ -46,6 +46,12 @@ FileArgument = Annotated[
 FleetOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Each transformer's settings and limits.")
 ]
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE|live", help="Name faults with a model from `train`, or the site's live one."
+    ),
+]
 ReportOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also write an HTML report here.")
 ]
