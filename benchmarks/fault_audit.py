@@ -9,7 +9,9 @@ import msgspec
 import numpy as np
 
 from benchmarks.harness import query
+from models.engine.backtest import judge_history
 from models.engine.judge import judge
+from models.engine.snapshot import standing
 from models.engine.state import new_states
 from models.learning.model import default_model
 from models.readings import Readings, Source, to_datetime
@@ -57,9 +59,12 @@ def make_traffic(namespace: str, readings: int, seed: int) -> Traffic:
 
 def audit(settings: Settings, traffic: Traffic) -> dict[str, object]:
     """Compare the stores with what the engine makes of the same readings in one piece."""
-    readings, namespace = traffic.readings, traffic.namespace
+    readings, namespace = traffic.readings.in_sample_order(), traffic.namespace
     names = readings.transformers
-    states, assessed, alerts = judge(new_states(len(names)), readings, default_model(), Fleet())
+    states, assessed, alerts = judge_history(readings, default_model(), Fleet())
+    # A unit with late rows is told what stands once they are judged, not each notice on its way.
+    arrived = judge(new_states(len(names)), traffic.readings, default_model(), Fleet())[1]
+    disordered = {names[unit] for unit in traffic.readings.unit[arrived.out_of_order]}
 
     expected_rows = {}
     for row in reversed(range(len(readings))):  # The first of a repeat is the one that stands.
@@ -74,16 +79,29 @@ def audit(settings: Settings, traffic: Traffic) -> dict[str, object]:
     expected_alerts = Counter(
         (a.transformer, to_datetime(a.time_us), a.kind, a.state, a.status.name, a.fault, a.reasons)
         for a in alerts
+        if a.transformer not in disordered
     )
     stored_alerts = Counter(
         (*fields, tuple(reasons))
         for *fields, reasons in query(
             settings,
             "SELECT transformer, time, kind, state, status, fault, reasons FROM alerts "
-            "WHERE namespace = %s",
+            "WHERE namespace = %s AND transformer <> ALL(%s)",
             namespace,
+            list(disordered),
         )
     )
+    told = query(
+        settings,
+        "SELECT transformer, kind, status FROM (SELECT DISTINCT ON (episode) * FROM alerts "
+        "WHERE namespace = %s ORDER BY episode, revision DESC) AS last WHERE state = 'firing'",
+        namespace,
+    )
+    stands = [
+        (name, alert.kind, alert.status.name)
+        for name, state in zip(names, states, strict=True)
+        for alert in standing(state, name, Fleet().defaults)
+    ]
     ((rejected,),) = query(
         settings,
         "SELECT count(*) FROM rejects WHERE position(%s IN payload) > 0",
@@ -99,7 +117,7 @@ def audit(settings: Settings, traffic: Traffic) -> dict[str, object]:
         "duplicated": surplus_rows
         + max(0, rejected - LOTS)
         + (stored_alerts - expected_alerts).total(),
-        "alerts_match": stored_alerts == expected_alerts,
+        "alerts_match": stored_alerts == expected_alerts and sorted(told) == sorted(stands),
         "assessments_match": {row[:3]: row[3:] for row in history} == expected_rows,
         "states_match": all(
             store.unit(namespace, name).states.tobytes() == states[unit].tobytes()

@@ -116,7 +116,11 @@ class Chaos:
         return time.monotonic() - began
 
     def drain(self) -> None:
-        self._until(lambda: is_drained(self._settings))
+        def is_settled() -> bool:
+            marks = (self._store.entries("stale", p) for p in range(self._settings.partitions))
+            return is_drained(self._settings) and not any(marks) and is_drained(self._settings)
+
+        self._until(is_settled)
 
     def _outage(self, server: str) -> None:
         self._stack[server].kill()

@@ -29,11 +29,13 @@ def report(row: Mapping[str, Any], output: str) -> None:
 
 
 @contextmanager
-def throwaway_stack(**settings: Any) -> Iterator[LocalStack]:
+def throwaway_stack(
+    broker: Mapping[str, str] | None = None, **settings: Any
+) -> Iterator[LocalStack]:
     """Run Kafka, Redis and PostgreSQL on free loopback ports, with topics and tables."""
     with (
         tempfile.TemporaryDirectory(prefix="dgawatch-") as folder,
-        LocalStack(Path(folder), on_free_ports(Settings(**settings))) as stack,
+        LocalStack(Path(folder), on_free_ports(Settings(**settings)), broker) as stack,
     ):
         stack.start_servers(*STORES)
         ensure_topics(stack.settings)
@@ -42,12 +44,12 @@ def throwaway_stack(**settings: Any) -> Iterator[LocalStack]:
         yield stack
 
 
-def wait_until(condition: Callable[[], object], seconds: float = 180) -> None:
+def wait_until(condition: Callable[[], object], seconds: float = 180, pause: float = 0.2) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"Still waiting after {seconds} s")
-        time.sleep(0.2)
+        time.sleep(pause)
 
 
 def is_drained(settings: Settings) -> bool:

@@ -48,7 +48,7 @@ def latency() -> Iterator[Row]:
     """From handing a reading to the producer until a consumer has the alert that it raised."""
     with running_pipeline() as stack:
         for rate, seconds, alarm_every in ((1000, 30, 25), (2, 30, 1)):
-            delays_ms = 1000 * np.array(_alert_delays(stack.settings, rate, seconds, alarm_every))
+            delays_ms = 1000 * np.array(alert_delays(stack.settings, rate, seconds, alarm_every))
             yield {
                 "measure": "latency",
                 "readings_per_second": rate,
@@ -58,7 +58,7 @@ def latency() -> Iterator[Row]:
             }
 
 
-def _alert_delays(settings: Settings, rate: int, seconds: int, alarm_every: int) -> list[float]:
+def alert_delays(settings: Settings, rate: int, seconds: int, alarm_every: int) -> list[float]:
     options = {"partitioner": "murmur2_random", "linger.ms": 0}
     producer = Producer(confluent_config(settings) | options)
     sent: dict[str, float] = {}

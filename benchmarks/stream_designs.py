@@ -76,7 +76,7 @@ def batch_processor(settings: Settings, work: str, watch: Stopwatch, **options: 
             else:
                 for step in _steps(records):
                     outbox.deliver([(ASSESSMENTS, partition, None, transported(step, partition))])
-                self._on_progress()
+                self.desk.on_progress()
             watch.count(len(records))
 
         def ensure_states(self, partition: int, finished: int) -> Any:
@@ -101,7 +101,7 @@ def message_handler(settings: Settings, work: str, watch: Stopwatch) -> Callable
         _, assessed, _ = judge(units.states, batch.readings, model, fleet)
         store.client.hset(f"{PREFIX}units:0", SEPARATOR.join(batch.units[0]), *units.to_records())
         watch.count(1)
-        return msgspec.msgpack.encode(results.assessment_message(batch, assessed, model.version))
+        return results.assessment_message(batch.units, batch.readings, assessed, model.version)
 
     return assess if work == "full" else transport
 

@@ -15,7 +15,9 @@ from dgawatch.commands import (
     compare,
     deploy,
     diagnose,
+    fleet,
     handling,
+    history,
     learning,
     notify,
     poll,
@@ -40,6 +42,7 @@ HELP_PANELS = {
     "Work on a file, with no servers": (backtest, diagnose, learning, compare),
     "Handle alerts": (handling,),
     "Tell a running dgawatch": (publish, simulate, retraining),
+    "Live history": (history, fleet),
     "Access": (access,),
     "One service each, for Compose and clusters": (services, serve, notify, poll),
 }

@@ -27,6 +27,7 @@ def replay(
     speed: float | None = None,
     *,
     backfill: bool = False,
+    load_id: int = 0,
     on_progress: Callable[[int], object] = lambda rows: None,
 ) -> None:
     """Publish each transformer's rows in order, `speed` times faster than life, or flat out.
@@ -35,13 +36,14 @@ def replay(
     """
     with Publisher(settings) as publisher:
         for rows in _when_due(readings.time_us, speed) if speed else _by_transformer(readings):
-            publisher.publish(readings.take(rows), namespace, backfill)
+            publisher.publish(readings.take(rows), namespace, backfill, load_id)
             publisher.flush()
             on_progress(len(rows))
         if backfill:
             # A repeat changes nothing, but one without the flag says that the past has ended.
             _, from_end = np.unique(readings.unit[::-1], return_index=True)
-            publisher.publish(readings.take(len(readings) - 1 - from_end), namespace)
+            last = readings.take(len(readings) - 1 - from_end)
+            publisher.publish(last, namespace, load_id=load_id)
 
 
 def _by_transformer(readings: Readings) -> list[NDArray[np.intp]]:

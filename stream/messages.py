@@ -2,13 +2,15 @@
 
 import hashlib
 from datetime import datetime
-from typing import Annotated, Literal
+from itertools import repeat
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 from msgspec import Meta
+from numpy.typing import NDArray
 
-from models.channels import MAX_PPM
+from models.channels import CHANNELS, GAS_CHANNELS
 from models.gases import FAULTS, GASES, JUDGED_GASES, RATIOS
 from models.readings import Readings, Source
 from models.verdicts import AlertKind, AlertState
@@ -19,75 +21,109 @@ MAX_REMARK_LENGTH = 2000
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 """What decoding a message can raise."""
 
-Ppm = Annotated[float, Meta(ge=0, le=MAX_PPM)] | None
 UnitKey = tuple[str, str]
 """Namespace and transformer."""
+MEASURED = tuple(channel.name for channel in CHANNELS)
+OIL = MEASURED[len(GASES) :]
+
+_Gases: Any = msgspec.defstruct(
+    "_Gases",
+    [
+        ("transformer", str),
+        ("time", Annotated[datetime, Meta(tz=True)]),
+        *(
+            (c.name, Annotated[float, Meta(ge=c.lowest, le=c.highest)] | None, None)
+            for c in GAS_CHANNELS
+        ),
+        ("source", Literal[*Source.__members__], Source.monitor.name),
+        ("namespace", str, LIVE),
+        *((name, float | None, None) for name in OIL),
+    ],
+    gc=False,
+    omit_defaults=True,
+    forbid_unknown_fields=True,
+)
 
 
-class Reading(msgspec.Struct, gc=False, omit_defaults=True, forbid_unknown_fields=True):
+class Reading(_Gases):
     """One reading or operator event. A message holds one, or an array of them, as JSON."""
 
-    transformer: str
-    time: Annotated[datetime, Meta(tz=True)]
-    h2: Ppm = None
-    ch4: Ppm = None
-    c2h6: Ppm = None
-    c2h4: Ppm = None
-    c2h2: Ppm = None
-    co: Ppm = None
-    co2: Ppm = None
-    o2: Ppm = None
-    n2: Ppm = None
-    source: Literal["monitor", "lab", "close", "acknowledge", "degassing", "calibration"] = (
-        "monitor"
-    )
-    namespace: str = LIVE
     backfill: bool = False
     """Part of a unit's past: its alerts page only if they still stand when the past ends."""
+    load_id: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    """The change that is loading it from a file."""
     remark: str = ""
     """Who recorded an operator event, and why."""
+    kinds: tuple[AlertKind, ...] | None = None
+    """What a close ends, if not every kind. Its gases are the levels that it accepts."""
 
 
-def as_messages(readings: Readings, namespace: str, backfill: bool = False) -> list[Reading]:
+def as_messages(
+    readings: Readings, namespace: str, backfill: bool = False, load_id: int = 0
+) -> list[Reading]:
     names = np.array(readings.transformers, dtype=object)[readings.unit].tolist()
     # Text encodes to the same JSON as a datetime, and is much quicker to make.
     unit: Literal["us", "s"] = "us" if (readings.time_us % 1_000_000).any() else "s"
     times = np.datetime_as_string(readings.time_us.astype("M8[us]"), unit, "UTC").tolist()
-    gases = np.where(np.isnan(readings.gases), None, readings.gases).T.tolist()  # type: ignore[call-overload]
     sources = np.array([source.name for source in Source], dtype=object)[readings.source].tolist()
-    rows = len(readings)
-    messages = list(
-        map(Reading, names, times, *gases, sources, [namespace] * rows, [backfill] * rows)
-    )
+    gases = _columns(readings.gases)
+    oil = [repeat(None)] * len(OIL) if readings.oil is None else _columns(readings.oil)
+    rest = repeat(namespace), *oil, repeat(backfill), repeat(load_id)
+    messages = list(map(Reading, names, times, *gases, sources, *rest))
     for row, remark in readings.remarks.items():
         messages[row].remark = remark
+    for row, kinds in readings.kinds.items():
+        messages[row].kinds = kinds
     return messages
 
 
+def _columns(values: NDArray[np.float64]) -> list[Any]:
+    return np.where(np.isnan(values), None, values).T.tolist()  # type: ignore[call-overload]
+
+
+_FORMAT_1: list[Any] = [
+    ("unit", "<i4"),
+    ("time_us", "<i8"),
+    ("gases", "<f8", len(GASES)),
+    ("ratios", "<f4", len(RATIOS)),
+    ("weekly_rates", "<f4", len(JUDGED_GASES)),
+    ("probabilities", "<f4", len(FAULTS)),
+    ("source", "u1"),
+    ("status", "u1"),
+    ("quality", "u1"),
+    ("fault", "i1"),
+]
 ASSESSMENT_DTYPE = np.dtype(
     [
-        ("unit", "<i4"),
-        ("time_us", "<i8"),
-        ("gases", "<f8", len(GASES)),
-        ("ratios", "<f4", len(RATIOS)),
-        ("weekly_rates", "<f4", len(JUDGED_GASES)),
-        ("probabilities", "<f4", len(FAULTS)),
-        ("source", "u1"),
-        ("status", "u1"),
-        ("quality", "u1"),
-        ("fault", "i1"),
+        *_FORMAT_1,
+        ("oil", "<f8", len(OIL)),
+        ("load_id", "<i4"),
+        ("ieee_status", "u1"),
+        ("confirms", "?"),
     ]
 )
 
 
 class AssessmentMessage(msgspec.Struct, kw_only=True):
-    """Many assessed readings, as MessagePack. `rows` holds records of `ASSESSMENT_DTYPE`."""
+    """Many assessed readings, as MessagePack."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     model_version: int
     units: list[UnitKey]
     rows: bytes
     remarks: dict[int, str]
+    kinds: dict[int, tuple[str, ...]] = {}
+    revised: bool = False
+    """The rows are in history already, and these assessments replace theirs."""
+
+    def records(self) -> NDArray[np.void]:
+        """Return the rows as `ASSESSMENT_DTYPE`. In format 1, a `close` was an acknowledgement."""
+        if self.format == 2:
+            return np.frombuffer(self.rows, ASSESSMENT_DTYPE)
+        old = np.frombuffer(self.rows, np.dtype(_FORMAT_1))
+        rows = np.zeros(len(old), ASSESSMENT_DTYPE)
+        rows[[field[0] for field in _FORMAT_1]], rows["oil"] = old, np.nan
+        return rows
 
 
 class AlertMessage(msgspec.Struct, kw_only=True, frozen=True):
@@ -132,6 +168,11 @@ class RejectMessage(msgspec.Struct, kw_only=True, frozen=True):
     received: datetime
     reason: str
     payload: bytes
+    cause: str = "other"
+    """A few words that rejects of one kind share."""
+    namespace: str | None = None
+    transformer: str | None = None
+    """Whose it is, where that could be read."""
 
 
 def stable_id(*parts: object) -> str:

@@ -132,7 +132,7 @@ def test_up_pages_for_live_alarms_only_and_keeps_its_data(
     wait_for(lambda: query(moved, unarchived) == [(len(live),)])
     older = "SELECT * FROM history WHERE namespace <> 'trial' ORDER BY transformer, time"
     assert query(moved, older) == history
-    seen = ["acknowledge", "live-unit", "--by", "Duty engineer", "--reason", "Inspected"]
+    seen = ["close", "live-unit", "--by", "Duty engineer", "--reason", "Inspected"]
     assert dgawatch(*seen, settings=Settings(data_dir=moved.data_dir)).returncode == 0
     wait_for(lambda: "live-unit: acetylene alert resolved" in pager.titles())
     assert "live-unit: acetylene alarm" not in pager.titles()[paged:]

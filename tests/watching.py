@@ -6,7 +6,7 @@ import json
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,12 +15,15 @@ from types import SimpleNamespace
 import msgspec
 import yaml
 from aiosmtpd.controller import Controller
+from confluent_kafka import Consumer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from dgawatch.stack.ports import free_port
 from grafana.prometheus import write_prometheus_config
 from models.units import Fleet, UnitSettings
 from stream.handling.reports import engine_report
+from stream.kafka import topics
+from stream.kafka.clients import consumer_config
 from stream.kafka.topics import home_partition
 from stream.messages import AlertMessage
 from stream.patience import patiently
@@ -81,9 +84,16 @@ class Site:
         record = SimpleNamespace(offset=offset, timestamp=int(time.time() * 1000), value=value)
         self._processor.process(partition, [record])
 
-    def acknowledge(self, transformer):
-        event = {"transformer": transformer, "time": datetime.now(UTC), "source": "acknowledge"}
+    def close(self, transformer):
+        event = {"transformer": transformer, "time": datetime.now(UTC), "source": "close"}
         self.send_message(transformer, msgspec.json.encode(event | {"remark": "Ana: repaired"}))
+
+
+def published(settings, topic):
+    ends = {tp: end for tp, end in topics.end_offsets(settings).items() if tp.topic == topic}
+    with closing(Consumer(consumer_config(settings, "reader"))) as consumer:
+        consumer.assign([TopicPartition(*tp, 0) for tp in ends])
+        return [json.loads(consumer.poll(30).value()) for _ in range(sum(ends.values()))]
 
 
 def samples(text):

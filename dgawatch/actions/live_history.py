@@ -1,46 +1,147 @@
-"""Check a file before it joins live history, from which nothing can be taken back."""
+"""Add a file to live history, at any time and in any order."""
 
 import time
 from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import redis
-from numpy.typing import NDArray
+import polars as pl
 
-from dgawatch.files.fleet_file import load_fleet, some_names, warn_of_unmatched
-from dgawatch.files.names import tidy
+from dgawatch.actions.publishing import publish_with_progress
+from dgawatch.actions.site import IS_RECORDED, NOTHING_DONE, Site, author, did_you_mean
+from dgawatch.files.fleet_file import MOST_NAMES, some_names
+from dgawatch.files.options import ReadOptions
+from dgawatch.files.reader import read_history
 from dgawatch.output import say
-from dgawatch.settings import load_settings
-from models.engine.state import NEVER_US
+from models.engine.backtest import judge_history
 from models.errors import DgawatchError
-from models.readings import SECOND_US, Readings, Source, to_datetime
+from models.gases import GASES
+from models.learning.model import default_model
+from models.names import bare_name, clean_name
+from models.readings import SECOND_US, Readings, to_datetime
+from models.units import Fleet
+from models.verdicts import Status
 from stream.kafka.decoding import CLOCK_TOLERANCE_US
-from stream.kafka.topics import home_partition
-from stream.messages import LIVE
+from stream.messages import LIVE, UnitKey
 from stream.settings import Settings
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores import histories
+from stream.stores.changes import Change, add_change, ask_to_judge, changes_locked
+
+SAME_VALUES = ["unit", "time", "source", *GASES]
 
 
-def check_live_history(readings: Readings, file: Path, is_named: bool) -> None:
-    _refuse_future(readings)
-    settings, names = load_settings(), readings.transformers
-    fleet, newest_us = load_fleet(settings.fleet_file), _newest_us(names, settings)
-    is_stranger = fleet.transformers and names[0] not in fleet.transformers
-    if not is_named and names == [tidy(file.stem)] and is_stranger and newest_us.max() == NEVER_US:
-        raise DgawatchError(
-            f"Nothing was published: {names[0]!r} is the file's name, but it is not in the fleet "
-            "file and has never reported. Say whose past this is with --transformer NAME."
-        )
-    say(f"Adding to the live history of {some_names(names)}.")
-    warn_of_unmatched(fleet, names)
-    if (is_late := readings.time_us < newest_us[readings.unit, readings.source]).any():
-        late = some_names([names[unit] for unit in np.unique(readings.unit[is_late])])
-        say(
-            f"WARNING: {is_late.sum():,} of the readings are older than dgawatch's newest from "
-            f"{late}. Any that are new go into history but are NOT JUDGED. `dgawatch backtest` "
-            "judges the whole file. If they are laboratory samples, run this again with --lab."
-        )
+@dataclass
+class UnitLoad:
+    transformer: str
+    added: int = 0
+    repeated: int = 0
+    conflicts: int = 0
+    """A monitor's reading or an event, where history has one with other values. That one stands."""
+    set_aside: int = 0
+    """Values that were corrected or retracted earlier, and stay so."""
+    status_before: str | None = None
+    status_after: str | None = None
+
+
+def load_history(
+    settings: Settings,
+    file: Path,
+    options: ReadOptions,
+    by: str = "",
+    reason: str = "",
+    *,
+    dry_run: bool = False,
+    new_names: bool = False,
+    speed: float | None = None,
+) -> tuple[Change | None, list[UnitLoad]]:
+    """Return the load, unless it adds nothing or is a dry run, and what it does to each unit."""
+    by = author(by, reason)
+    with Site(settings) as site:
+        database = site.database
+        site.wait_for_history(NOTHING_DONE)
+        fleet, stored = site.fleet(), site.store.names(LIVE)
+        readings = read_history(file, options, fleet, stored, needs_zone=True)
+        _refuse_future(readings)
+        if not new_names:
+            _refuse_strangers(readings.transformers, fleet, stored)
+        keys = [(LIVE, name) for name in readings.transformers]
+        loads, added = _plan(site, fleet, keys, readings, dry_run)
+        if dry_run:
+            return None, loads
+
+        change = None
+        if len(added):
+            names = some_names([load.transformer for load in loads if load.added])
+            summary = f"load of {len(added):,} rows of {file.name!r} for {names}"
+            with changes_locked(database):
+                change = add_change(database, "load", summary, by, reason)
+            say(f"Adding {len(added):,} rows to live history, as change {change.id}.")
+            publish_with_progress(added, settings, LIVE, speed, backfill=True, load_id=change.id)
+            say("Waiting for them to be judged...")
+        site.wait_for_history(IS_RECORDED, revised=True)
+        _release_interrupted(site, keys)
+        for load, (status, _) in zip(loads, _stored(site, keys), strict=True):
+            load.status_after = status
+    return change, loads
+
+
+def _plan(
+    site: Site, fleet: Fleet, keys: list[UnitKey], readings: Readings, dry_run: bool
+) -> tuple[list[UnitLoad], Readings]:
+    """Compare the file with history, and return what it would add."""
+    stored, ids = _stored(site, keys), histories.unit_ids(site.database, keys)
+    loads = [UnitLoad(k[1], status_before=known[0]) for k, known in zip(keys, stored, strict=True)]
+    offered = histories.to_rows(readings).with_row_index("row")
+    lengths = np.bincount(readings.unit, minlength=len(keys)) + [rows for _, rows in stored]
+    kept, first = [], 0
+    for group in histories.in_groups(dict(zip(keys, lengths.tolist(), strict=True))):
+        unit = pl.col("unit") - first
+        rows = offered.filter(unit >= 0, unit < len(group)).with_columns(unit)
+        past = histories.read_rows(site.settings, group, ids)
+        fresh = _lacking(rows.filter(pl.struct(SAME_VALUES).is_first_distinct()), past)
+        allowed = _lacking(fresh, histories.read_set_aside(site.settings, group, ids))
+        added = histories.not_among(allowed, past)
+        kept.append(added["row"].to_numpy())
+
+        stages = [
+            np.bincount(s["unit"], minlength=len(group)) for s in (rows, fresh, allowed, added)
+        ]
+        for load, counts in zip(loads[first:], np.transpose(stages).tolist(), strict=False):
+            load.repeated, load.set_aside, load.conflicts = (-np.diff(counts)).tolist()
+            load.added = counts[-1]
+        if dry_run:
+            joined = pl.concat([past, added.select(past.columns)], how="vertical_relaxed")
+            whole = histories.in_sample_order(joined, group)[1]
+            states, _, _ = judge_history(whole, default_model(), fleet)
+            for load, status in zip(loads[first:], states["status"].tolist(), strict=False):
+                load.status_after = Status(status).name if load.added else load.status_before
+        first += len(group)
+    return loads, readings.take(np.sort(np.concatenate(kept)).astype(np.intp)).in_sample_order()
+
+
+def _lacking(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    return rows.join(others, SAME_VALUES, "anti", nulls_equal=True, maintain_order="left")
+
+
+def _stored(site: Site, keys: list[UnitKey]) -> list[tuple[str | None, int]]:
+    """Return each one's status by its readings, or None if it is new, and its history's length."""
+    by_partition, found = defaultdict(list), {}
+    for key in keys:
+        by_partition[site.home(key[1])].append(key)
+    for partition, wanted in by_partition.items():
+        units, _ = site.store.load(partition, wanted)
+        for key, status, rows in zip(wanted, units.states["status"], units.rows, strict=True):
+            found[key] = Status(status).name if rows else None, int(rows)
+    return [found[key] for key in keys]
+
+
+def _release_interrupted(site: Site, keys: list[UnitKey]) -> None:
+    """An earlier run may have been stopped before it could say that the past had ended."""
+    if held := {record.unit for record in site.store.alerts() if record.held} & set(keys):
+        ask_to_judge(site.database, histories.unit_ids(site.database, held).values())
+        site.wait_for_history(IS_RECORDED)
 
 
 def _refuse_future(readings: Readings) -> None:
@@ -53,17 +154,28 @@ def _refuse_future(readings: Readings) -> None:
         )
 
 
-def _newest_us(names: list[str], settings: Settings) -> NDArray[np.int64]:
-    """Return the time of each live transformer's newest reading from each source."""
-    newest_us = np.full((len(names), len(Source)), NEVER_US, np.int64)
-    partitions = defaultdict(list)
-    for unit, name in enumerate(names):
-        partitions[home_partition(name, settings.partitions)].append(unit)
-    store = StateStore(connect_redis(settings))
-    try:
-        for partition, units in partitions.items():
-            stored, _ = store.load(partition, [(LIVE, names[unit]) for unit in units])
-            newest_us[units] = stored.states["last_us"]
-    except redis.RedisError:  # Publishing needs only Kafka.
-        say("Redis does not answer, so readings that are too old to be judged cannot be named.")
-    return newest_us
+def _refuse_strangers(names: list[str], fleet: Fleet, stored: Collection[str]) -> None:
+    """A misspelt name would start a second history, with the default limits."""
+    known = {*fleet.transformers, *stored}
+    spellings = defaultdict(list)
+    for name in [*known, *(name for name in names if name not in known)]:
+        spellings[bare_name(name)].append(name)
+    strangers = [
+        name
+        for name in names
+        if name not in known and (fleet.transformers or spellings[bare_name(name)][1:])
+    ]
+    problems = []
+    for name in strangers[:MOST_NAMES]:
+        if twins := [other for other in spellings[bare_name(name)] if other != name]:
+            how = "spaces" if clean_name(twins[0]) == name else "case or punctuation"
+            problems.append(f"{name!r} differs from {twins[0]!r} only in {how}.")
+        else:
+            problems.append(f"{name!r} is not in the fleet file.{did_you_mean(name, known)}")
+    if problems:
+        more = [f"There are {len(strangers) - MOST_NAMES:,} more."] * (len(strangers) > MOST_NAMES)
+        advice = (
+            "Correct the file, or give --transformer NAME. If they are new, add --new-names, or "
+            "list them and run `dgawatch fleet apply`."
+        )
+        raise DgawatchError("\n".join(["Nothing was published:", *problems, *more, advice]))

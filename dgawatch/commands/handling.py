@@ -187,12 +187,13 @@ def outage(
 
 
 def _alert_list() -> "AlertList":
-    from dgawatch.files.fleet_file import load_fleet
+    from models.units import Fleet
     from stream.handling.alert_list import AlertList
+    from stream.stores.fleet_store import LiveFleet
+    from stream.stores.state_store import connect_redis
 
     settings = load_settings()
-    fleet = load_fleet(settings.fleet_file)
-    return AlertList(settings, lambda: fleet)
+    return AlertList(settings, LiveFleet(connect_redis(settings), Fleet()))
 
 
 def _choice(transformer: str, kind: str, alert_id: str, namespace: str = "live") -> "Choice":

@@ -19,6 +19,7 @@ def poll(
     output: FormatOption = Format.text,
 ) -> None:
     """Read the fleet file's monitors over Modbus TCP or RTU, and publish their readings."""
+    from dgawatch.actions.following import restart_if_changed
     from models.gases import GASES
     from stream.sources.modbus.monitors import load_monitors
     from stream.sources.modbus.poller import measure_once, run_poller
@@ -32,6 +33,7 @@ def poll(
             "setting names, as docs/monitors.md shows."
         )
     if not check:
+        restart_if_changed(settings, lambda: load_monitors(settings.fleet_file))
         run_poller(monitors, Spool(data_dir(settings) / "spool.sqlite"), settings)
         return
 

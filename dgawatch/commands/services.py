@@ -14,6 +14,7 @@ def worker() -> None:
     """Judge readings from Kafka. Run more workers to go faster, and restart any that exits."""
     from multiprocessing import Process
 
+    from dgawatch.actions.fleet_settings import adopt_at_start
     from dgawatch.files.fleet_file import load_fleet
     from stream.worker.agent import run_worker
     from stream.worker.processor import Processor, compile_engine
@@ -23,6 +24,7 @@ def worker() -> None:
     compiler = Process(target=compile_engine, daemon=True)  # Compiling leaves 100 MB behind.
     compiler.start()
     compiler.join()
+    adopt_at_start(settings)
     run_worker(settings, partial(Processor, settings, fleet))
 
 

@@ -96,10 +96,13 @@ def simulate(
         say(f"Wrote {len(simulation.findings):,} findings to {findings}.")
 
     if not file:
-        from dgawatch.actions.publishing import publish_with_progress
+        from dgawatch.actions.publishing import print_published, publish_with_progress
+        from dgawatch.settings import load_settings
         from simulator.replay import fresh_namespace
 
-        publish_with_progress(simulation.readings, fresh_namespace("simulate"), speed, output)
+        namespace = fresh_namespace("simulate")
+        publish_with_progress(simulation.readings, load_settings(), namespace, speed)
+        print_published(simulation.readings, namespace, output)
     elif output is Format.jsonl:
         print_jsonl([{"file": str(file), "written": len(simulation.readings)}])
     else:

@@ -12,6 +12,7 @@ from models.units import Fleet
 from stream.handling.alert_list import AlertList
 from stream.metrics.exporter import Exporter
 from stream.settings import Settings
+from stream.stores.fleet_store import LiveFleet
 from stream.stores.state_store import StateStore, connect_redis
 
 PLAIN_TEXT = {"Content-Type": "text/plain; charset=utf-8"}
@@ -19,11 +20,16 @@ PLAIN_TEXT = {"Content-Type": "text/plain; charset=utf-8"}
 
 class Console:
     def __init__(self, settings: Settings, fleet: Fleet) -> None:
-        self.settings, self.fleet = settings, fleet
+        self.settings = settings
         self.store = StateStore(connect_redis(settings))
+        self._fleet = LiveFleet(self.store.client, fleet)
         self.directory = Directory(settings)
-        self.alerts = AlertList(settings, lambda: fleet)
+        self.alerts = AlertList(settings, self._fleet)
         self.exporter = Exporter(settings, fleet)
+
+    @property
+    def fleet(self) -> Fleet:
+        return self._fleet()
 
 
 def console() -> Console:

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from dgawatch.access.directory import Directory
 from dgawatch.access.tls import check_tls
+from dgawatch.actions.following import on_new_settings
 from dgawatch.files.fleet_file import load_fleet
 from dgawatch.output import say
 from dgawatch.settings import (
@@ -131,6 +132,7 @@ def deployed(stack: LocalStack, workers: int) -> Iterator[LocalStack]:
         for name, arguments in services.items():
             stack.start_service(name, arguments)
         cleanup.enter_context(repeating(stack.supervise, 0.5))
+        on_new_settings(settings, lambda: _follow_monitors(stack))
         wait_until(lambda: _is_working(settings), f"the worker and pages (see {stack.folder}/logs)")
         yield stack
 
@@ -145,6 +147,11 @@ def _services(settings: Settings) -> dict[str, list[str]]:
     if load_monitors(settings.fleet_file):
         services["poll"] = ["poll"]
     return services
+
+
+def _follow_monitors(stack: LocalStack) -> None:
+    """`poll` follows the fleet file by itself, but not to its first monitor or past its last."""
+    stack.want_service("poll", ["poll"] if load_monitors(stack.settings.fleet_file) else None)
 
 
 def _is_working(settings: Settings) -> bool:

@@ -65,6 +65,7 @@ class LocalStack:
             )
         self._broker_properties = broker_properties or {}
         self._children: dict[str, Child] = {}
+        self._wanted: dict[str, Iterable[str] | None] = {}
         self._restart_at: dict[str, float] = {}
         self._quick_exits: dict[str, int] = {}
 
@@ -125,6 +126,10 @@ class LocalStack:
         self[name].start()
         return self[name]
 
+    def want_service(self, name: str, arguments: Iterable[str] | None) -> None:
+        """Have the next `supervise` start this service if it is absent, or with None end it."""
+        self._wanted[name] = arguments
+
     def restart(self, name: str) -> None:
         self[name].stop()
         self[name].start()
@@ -132,6 +137,12 @@ class LocalStack:
 
     def supervise(self) -> None:
         """Restart whatever has ended by itself, and trim the logs. Call it every second or so."""
+        while self._wanted:
+            name, arguments = self._wanted.popitem()
+            if arguments and name not in self._children:
+                self.start_service(name, arguments)
+            elif not arguments and name in self._children:
+                self._children.pop(name).stop()
         for child in list(self._children.values()):
             try:
                 child.trim_log()

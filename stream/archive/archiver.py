@@ -15,7 +15,7 @@ from models.errors import DgawatchError
 from stream.archive.history import History
 from stream.handling.journal import has_paged, record_alerts
 from stream.kafka.clients import KafkaUnavailable, consumer_config
-from stream.kafka.decoding import reject
+from stream.kafka.decoding import Refusal, reject
 from stream.kafka.outbox import Outbox
 from stream.kafka.topics import (
     ALERTS,
@@ -112,7 +112,7 @@ def _reject_foreign(message: Any, error: Exception) -> RejectMessage:
         raise DgawatchError(f"{topic} has a message from a newer dgawatch. Upgrade the archiver.")
     identity = stable_id(topic, message.partition(), message.offset(), received_ms)
     reason = f"Not a message for {topic}: {error}. Send readings to {READINGS}."
-    return reject(identity, received_ms, reason, message.value() or b"")
+    return reject(identity, received_ms, Refusal("wrong topic", reason, message.value() or b""))
 
 
 def _commit(messages: list[Any], consumer: Consumer) -> None:

@@ -8,15 +8,15 @@ from datetime import datetime
 from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.channels import MAX_PPM
+from models.channels import MAX_PPM, OIL_CHANNELS
 from models.gases import GASES
-from models.names import bare_name
+from models.names import bare_name, clean_name
 from models.readings import (
     EARLIEST_US,
     NAME_RULE,
@@ -28,8 +28,10 @@ from models.readings import (
     to_time_us,
 )
 from stream.messages import (
+    LIVE,
     MAX_MESSAGE_BYTES,
     MAX_REMARK_LENGTH,
+    OIL,
     UNDECODABLE,
     Reading,
     RejectMessage,
@@ -41,6 +43,7 @@ CLOCK_TOLERANCE_US = 600 * SECOND_US
 MAX_KEPT_BYTES = 2**20
 SHORTEST_READING_BYTES = len('{"transformer":"a","time":"2026-03-01T08:00:00Z"}')
 SOURCE_CODES = {source.name: source.value for source in Source}
+OIL_RANGES = np.array([(channel.lowest, channel.highest) for channel in OIL_CHANNELS]).T
 NOT_A_READING = (
     "Not a valid reading: {}. Send JSON with lower-case names, a time with a zone, and gases "
     f"from 0 to {MAX_PPM:.0f} ppm, or null for a gas that was not measured."
@@ -69,6 +72,13 @@ class Batch:
     messages: list[Reading]
 
 
+class Refusal(NamedTuple):
+    cause: str
+    reason: str
+    payload: bytes = b""
+    unit: UnitKey | tuple[None, None] = (None, None)
+
+
 def decode(records: Sequence[Record], partition: int) -> tuple[Batch, list[RejectMessage]]:
     """Return the acceptable readings in their order, and a reject for everything else."""
     if batch := _decode_clean(records):
@@ -76,22 +86,30 @@ def decode(records: Sequence[Record], partition: int) -> tuple[Batch, list[Rejec
     accepted, rejects = [], []
     for record in records:
         for position, item in enumerate(_decode_carefully(record)):
-            if isinstance(item, Reading):
-                accepted.append(item)
-            else:
-                reason, payload = item
+            if isinstance(item, Refusal):
                 origin = (partition, record.offset, record.timestamp, position)
-                rejects.append(reject(stable_id(*origin), record.timestamp, reason, payload))
+                rejects.append(reject(stable_id(*origin), record.timestamp, item))
+            else:
+                accepted.append(item)
     return to_batch(accepted), rejects
 
 
-def reject(identity: str, received_ms: int, reason: str, payload: bytes) -> RejectMessage:
+def reject(identity: str, received_ms: int, refusal: Refusal) -> RejectMessage:
     return RejectMessage(
         id=identity,
         received=to_datetime(received_ms * 1000),
-        reason=reason[:1000].replace("\0", "�"),  # It may quote the payload.
-        payload=payload[:MAX_KEPT_BYTES],
+        # It may quote the payload.
+        reason=refusal.reason[:1000].replace("\0", "�").encode(errors="replace").decode(),
+        payload=refusal.payload[:MAX_KEPT_BYTES],
+        cause=refusal.cause,
+        namespace=refusal.unit[0],
+        transformer=refusal.unit[1],
     )
+
+
+def reject_reading(reading: Reading, received_ms: int, cause: str, reason: str) -> RejectMessage:
+    payload, unit = msgspec.json.encode(reading), (reading.namespace, reading.transformer)
+    return reject(stable_id(payload), received_ms, Refusal(cause, reason, payload, unit))
 
 
 def to_batch(messages: list[Reading]) -> Batch:
@@ -104,11 +122,13 @@ def to_batch(messages: list[Reading]) -> Batch:
     else:
         units, unit = _factorise(list(zip(namespaces, names, strict=True)))
     seconds = np.fromiter(map(datetime.timestamp, map(attrgetter("time"), messages)), "f8", rows)
-    gases = np.fromiter(chain.from_iterable(map(attrgetter(*GASES), messages)), "f8")
     sources = np.frombuffer(bytearray([SOURCE_CODES[m.source] for m in messages]), np.uint8)
     events = np.flatnonzero(sources >= Source.close).tolist()
-    gases = gases.reshape(rows, len(GASES))
-    gases[events] = np.nan
+    gases, oil = _numbers(messages, GASES), None
+    gases[sources > Source.close] = np.nan
+    if list(map(attrgetter(*OIL), messages)).count((None,) * len(OIL)) < rows:
+        oil = _numbers(messages, OIL)
+        oil[(oil < OIL_RANGES[0]) | (oil > OIL_RANGES[1])] = np.nan
     readings = Readings(
         transformers=[name for _, name in units],
         unit=unit,
@@ -116,8 +136,15 @@ def to_batch(messages: list[Reading]) -> Batch:
         gases=gases,
         source=sources,
         remarks={row: messages[row].remark for row in events},
+        oil=oil,
+        kinds={row: kinds for row in events if (kinds := messages[row].kinds) is not None},
     )
     return Batch(readings, units, messages)
+
+
+def _numbers(messages: list[Reading], names: tuple[str, ...]) -> NDArray[np.float64]:
+    values = chain.from_iterable(map(attrgetter(*names), messages))
+    return np.fromiter(values, "f8").reshape(len(messages), len(names))
 
 
 def _factorise(values: list[Any]) -> tuple[list[Any], NDArray[np.int32]]:
@@ -143,21 +170,22 @@ def _decode_clean(records: Sequence[Record]) -> Batch | None:
         not any(refusal(messages[row], records[0].timestamp) for row in batch.readings.remarks)
         and ((times >= EARLIEST_US) & (times <= latest_us)).all()
         and all(map(VALID_NAME.fullmatch, set(chain.from_iterable(batch.units))))
+        and list(map(clean_name, batch.readings.transformers)) == batch.readings.transformers
     )
     return batch if clean else None
 
 
-def _decode_carefully(record: Record) -> list[Reading | tuple[str, bytes]]:
-    """Return each reading of one message, or the reason against it with its bytes."""
+def _decode_carefully(record: Record) -> list[Reading | Refusal]:
+    """Return each reading of one message, or what stands against it."""
     value = record.value or b""
     if len(value) > MAX_MESSAGE_BYTES:
         sizes = f"The message has {len(value)} bytes; the limit is {MAX_MESSAGE_BYTES}."
-        return [(f"{sizes} Split it.", value)]
+        return [Refusal("too large", f"{sizes} Split it.", value)]
     try:
         # Unlike msgspec, this gets past NaN and broken text, so a flaw costs only its own reading.
         items = json.loads(value.decode(errors="surrogateescape"), strict=False)
     except (ValueError, RecursionError) as error:
-        return [(NOT_A_READING.format(error), value)]
+        return [Refusal("malformed", NOT_A_READING.format(error), value)]
     if not isinstance(items, list):
         return [_decode_one(items, value, record.timestamp)]
     results, scraps = [], []
@@ -173,44 +201,63 @@ def _decode_carefully(record: Record) -> list[Reading | tuple[str, bytes]]:
         f"{len(scraps)} items of an array are too short to be readings. Send objects that each "
         "have a transformer and a time."
     )
-    return [*results, (reason, _as_json([item for item, _ in scraps]).encode())]
+    return [*results, Refusal("malformed", reason, _as_json([s[0] for s in scraps]).encode())]
 
 
-def _decode_one(item: Any, payload: bytes, received_ms: int) -> Reading | tuple[str, bytes]:
+def _decode_one(item: Any, payload: bytes, received_ms: int) -> Reading | Refusal:
     if isinstance(item, dict):
-        item = {name: value for name, value in item.items() if _is_meant(name[:40])}
+        item = {name: value for name, value in item.items() if _is_meant(name, value)}
     try:
         reading = msgspec.convert(item, Reading)
         msgspec.json.encode(reading)  # Refuses broken text.
     except ValueError as error:
-        return NOT_A_READING.format(error), payload
-    return (reason, payload) if (reason := refusal(reading, received_ms)) else reading
+        return Refusal("malformed", NOT_A_READING.format(error), payload, _sender(item))
+    reading.transformer = clean_name(reading.transformer)
+    refused = refusal(reading, received_ms)
+    return refused._replace(payload=payload, unit=_sender(item)) if refused else reading
+
+
+def _sender(item: Any) -> UnitKey | tuple[None, None]:
+    key = (item.get("namespace", LIVE), item.get("transformer")) if type(item) is dict else (0, 0)
+    if all(type(name) is str and VALID_NAME.fullmatch(name) for name in key):
+        namespace, name = (str(name).encode(errors="replace").decode() for name in key)
+        return namespace, clean_name(name)
+    return None, None
+
+
+def _is_meant(field: str, value: object) -> bool:
+    if field.strip().lower() in OIL:  # Nothing in these may cost a reading its gases.
+        return field in OIL and type(value) in (int, float) and abs(value) < MAX_PPM  # type: ignore[arg-type]
+    if field == "load_id":
+        return type(value) is int and 0 <= value < 2**31
+    return _is_like_ours(field[:40])
 
 
 @lru_cache(maxsize=1024)
-def _is_meant(field: str) -> bool:
+def _is_like_ours(field: str) -> bool:
     """Extra fields are ignored, but a misspelt gas must be refused, and not pass as unmeasured."""
     is_ours = field.strip().lower() in Reading.__struct_fields__
     return is_ours or bool(LIKE_A_GAS.fullmatch(bare_name(field)))
 
 
-def refusal(reading: Reading, received_ms: int) -> str | None:
+def refusal(reading: Reading, received_ms: int) -> Refusal | None:
     """Return why a well-formed reading cannot be accepted, if it cannot."""
     for field in ("transformer", "namespace"):
         if not VALID_NAME.fullmatch(getattr(reading, field)):
-            return f"The {field} name {NAME_RULE}."
-    time_us = to_time_us(reading.time)
+            return Refusal("bad name", f"The {field} name {NAME_RULE}.")
+    time_us, when = to_time_us(reading.time), f"The time {reading.time} is"
     if time_us > received_ms * 1000 + CLOCK_TOLERANCE_US:
-        return f"The time {reading.time} is in the future. Check the monitor's clock and zone."
+        return Refusal("future time", f"{when} in the future. Check the monitor's clock and zone.")
     if time_us < EARLIEST_US:
-        return f"The time {reading.time} is before 1900. Check the monitor's clock."
+        return Refusal("time before 1900", f"{when} before 1900. Check the monitor's clock.")
     if SOURCE_CODES[reading.source] >= Source.close and not (
         reading.remark.strip()
         and len(reading.remark) <= MAX_REMARK_LENGTH
         and "\0" not in reading.remark
     ):
-        return (
+        return Refusal(
+            "no remark",
             f"An operator event needs a remark of 1 to {MAX_REMARK_LENGTH} characters that says "
-            "who recorded it and why."
+            "who recorded it and why.",
         )
     return None

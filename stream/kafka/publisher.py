@@ -12,10 +12,10 @@ from kafka.errors import KafkaTimeoutError
 from models.readings import Readings
 from stream.kafka.clients import connect_kafka, explained_kafka_errors
 from stream.kafka.topics import READINGS, ensure_topics, home_partition
-from stream.messages import LIVE, as_messages
+from stream.messages import LIVE, MAX_MESSAGE_BYTES, Reading, as_messages
 from stream.settings import Settings
 
-READINGS_PER_MESSAGE = 250  # Within the message limit even with the longest names.
+READINGS_PER_MESSAGE = 250
 
 
 class Publisher:
@@ -34,15 +34,24 @@ class Publisher:
             metrics_enabled=False,
         )
 
-    def publish(self, readings: Readings, namespace: str = LIVE, backfill: bool = False) -> None:
+    def publish(
+        self, readings: Readings, namespace: str = LIVE, backfill: bool = False, load_id: int = 0
+    ) -> None:
         """Queue the readings, each transformer's in order, packed into arrays."""
         grouped = readings.take(np.argsort(readings.unit, kind="stable"))
-        messages = as_messages(grouped, namespace, backfill)
+        messages = as_messages(grouped, namespace, backfill, load_id)
         edges = np.flatnonzero(np.diff(grouped.unit, prepend=-1, append=-1)).tolist()
         for start, end in pairwise(edges):
             for first in range(start, end, READINGS_PER_MESSAGE):
-                pack = messages[first : min(end, first + READINGS_PER_MESSAGE)]
-                self.send(pack[0].transformer, msgspec.json.encode(pack if pack[1:] else pack[0]))
+                self._send_packed(messages[first : min(end, first + READINGS_PER_MESSAGE)])
+
+    def _send_packed(self, pack: list[Reading]) -> None:
+        value = msgspec.json.encode(pack if pack[1:] else pack[0])
+        if len(value) > MAX_MESSAGE_BYTES and (half := len(pack) // 2):  # Long remarks.
+            self._send_packed(pack[:half])
+            self._send_packed(pack[half:])
+        else:
+            self.send(pack[0].transformer, value)
 
     def send(self, transformer: str, value: bytes) -> None:
         """Queue one message as it is."""

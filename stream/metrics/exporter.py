@@ -24,6 +24,7 @@ from stream.metrics.fleet_metrics import fleet_metrics
 from stream.retraining.status import read_status
 from stream.settings import Settings
 from stream.stores.database import connect
+from stream.stores.fleet_store import LiveFleet
 from stream.stores.fleet_view import read_fleet
 from stream.stores.model_store import live_model
 from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, StateStore, connect_redis
@@ -64,9 +65,10 @@ class Probe:
 
 class Exporter:
     def __init__(self, settings: Settings, fleet: Fleet) -> None:
-        self._settings, self._fleet = settings, fleet
+        self._settings = settings
         self._store = StateStore(connect_redis(settings))
-        self._alerts = AlertList(settings, lambda: fleet)
+        self._fleet = LiveFleet(self._store.client, fleet)
+        self._alerts = AlertList(settings, self._fleet)
         self._model: Model | None = None
         self._started_at = time.time()
         self._probes = {"kafka": Probe(self._ask_kafka), "postgres": Probe(self._ask_postgres)}
@@ -75,8 +77,8 @@ class Exporter:
         """Raise if Redis is down or incomplete: an empty answer would read as a healthy fleet."""
         deadline = time.monotonic() + PROBE_WAIT_SECONDS
         asking = [probe.start() for probe in self._probes.values()]
-        view = read_fleet(self._store, self._fleet, time.time())
-        fleet = fleet_metrics(view) + alert_metrics(view, self._fleet, self._alerts)
+        view = read_fleet(self._store, self._fleet(), time.time())
+        fleet = fleet_metrics(view) + alert_metrics(view, self._fleet(), self._alerts)
         for thread in asking:
             thread.join(deadline - time.monotonic())
         return fleet.encode() + generate_latest(self)

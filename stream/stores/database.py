@@ -54,6 +54,11 @@ def read_columns(settings: Settings, query: str) -> "polars.DataFrame":
         raise DatabaseUnavailable(f"PostgreSQL failed ({str(error).splitlines()[0]}).") from None
 
 
+def has_table(connection: psycopg.Connection, name: str) -> bool:
+    [(found,)] = connection.execute("SELECT to_regclass(%s) IS NOT NULL", [name])
+    return found
+
+
 def migrate(connection: psycopg.Connection) -> None:
     """Apply, in one transaction, the numbered scripts that this database has not had."""
     folder = files("stream.stores") / "migrations"

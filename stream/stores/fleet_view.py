@@ -16,7 +16,7 @@ from stream.stores.standing_alerts import LINGER_SECONDS, AlertRecord
 from stream.stores.state_store import StateStore, StoredUnits
 
 CATCHING_UP_SECONDS = 120
-"""A state that advanced this lately is working through a backlog, however old its last sample."""
+"""A monitor that advanced this lately is working through a backlog, however old its last sample."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,7 @@ class FleetView:
     states: NDArray[np.void]
     snapshot: Snapshot
     silent: NDArray[np.bool_]
+    """Its monitor is silent or, without one, its laboratory sample is overdue."""
     status: NDArray[np.uint8]
     """The `Status` to show. Unlike the snapshot's, it takes silence into account."""
     never_reported: list[str]
@@ -48,14 +49,16 @@ def read_fleet(
     retirements = {} if only else _retirements_us(fleet, now)
     units, retired = _in_service(units, retirements, fleet, now)
     judged = snapshot(units.states, [name for _, name in units.keys], fleet)
-    silent = (now * 1e6 > judged.silent_after_us) & (now - units.advanced_at > CATCHING_UP_SECONDS)
+    catching_up = judged.has_monitor & (now - units.advanced_at <= CATCHING_UP_SECONDS)
+    silent = (now * 1e6 > judged.silent_after_us) & ~catching_up
     status = np.where(silent, np.maximum(judged.status, Status.unknown), judged.status)
     # An operator's event creates a state, but is not a report.
     reported = set(compress(units.keys, judged.last_time_us != 0))
     listed = [(LIVE, name) for name in fleet.transformers if only in (None, (LIVE, name))]
-    alerts = [
-        r for r in store.alerts(only) if (r.alert.namespace, r.alert.transformer) not in retired
-    ]
+    alerts = [record for record in store.alerts(only) if record.unit not in retired]
+    # A late reading's alarm may stand before its transformer can be judged again.
+    if alarmed := {r.unit for r in alerts if r.ended_at is None and r.alert.status == "alarm"}:
+        status[[key in alarmed for key in units.keys]] = Status.alarm
     return FleetView(
         keys=units.keys,
         states=units.states,
@@ -93,8 +96,7 @@ def _in_service(
         if sampled_since or punctual or now - units.advanced_at[row] <= CATCHING_UP_SECONDS:
             retired.remove(units.keys[row])
     kept = np.array([key not in retired for key in units.keys], dtype=bool)
-    arrays = (units.states[kept], units.advanced_at[kept], units.holds_alerts[kept])
-    return StoredUnits(list(compress(units.keys, kept)), *arrays), retired
+    return units.take(kept), retired
 
 
 def _worth_showing(records: list[AlertRecord], now: float) -> list[AlertRecord]:

@@ -1,9 +1,9 @@
 """What is true now, in Redis: each transformer's state and alerts, by partition."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain, compress
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from models.engine.state import STATE_DTYPE, STATE_FORMAT, new_states
+from models.engine.state import NEVER_US, STATE_DTYPE, STATE_FORMAT, new_states
 from models.errors import DgawatchError
 from stream.kafka.decoding import Record
 from stream.kafka.topics import home_partition
 from stream.messages import UnitKey
 from stream.settings import Settings
+from stream.stores.staleness import Stale, Waiting
 from stream.stores.standing_alerts import AlertRecord
 
 PREFIX = f"dgawatch:{STATE_FORMAT}:"  # The number is the format of everything under it.
@@ -30,11 +31,24 @@ LATENCY_BOUNDS_SECONDS = (0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0, 30.0, 300.0, fl
 
 # The state is opaque here, because NumPy copies a structure field by field, which is slow.
 _RECORD = np.dtype(
-    [("advanced_at", "<f8"), ("holds_alerts", "?"), ("state", f"V{STATE_DTYPE.itemsize}")]
+    [
+        ("advanced_at", "<f8"),
+        ("settings", "<u8"),
+        ("rows", "<i8"),
+        ("set_aside_us", "<i8"),
+        ("holds_alerts", "?"),
+        ("in_backfill", "?"),
+        ("state", f"V{STATE_DTYPE.itemsize}"),
+    ]
 )
-_NEW_RECORD = np.array([(0, False, new_states(1).tobytes())], _RECORD).tobytes()
+_NOTES = (_RECORD.names or ())[:-1]
+_NEW_RECORD = np.array([(0, 0, 0, NEVER_US, 0, 0, new_states(1).tobytes())], _RECORD).tobytes()
 
-_decode_alerts = msgspec.json.Decoder(list[AlertRecord]).decode
+_DECODERS: dict[str, Any] = {
+    "alerts": msgspec.json.Decoder(list[AlertRecord]).decode,
+    "stale": msgspec.json.Decoder(Stale).decode,
+    "waiting": msgspec.json.Decoder(Waiting).decode,
+}
 
 
 class StatesUnavailable(DgawatchError):
@@ -52,6 +66,10 @@ class Progress:
     revision: bytes | None
     offset: int | None
     received_ms: int = 0
+    requests: int = 0
+    """The last id in PostgreSQL's `to_judge` that has been noted."""
+    fleet: int = 0
+    """A digest of the fleet settings for which the states were last checked."""
 
     def unsaved(self, records: Sequence[Record]) -> Sequence[Record]:
         """Drop redelivered records. A broker that lost its tail reuses offsets, but not times."""
@@ -68,21 +86,45 @@ class StoredUnits:
     states: NDArray[np.void]
     advanced_at: NDArray[np.float64]
     """The wall time when the state last took a new reading from its `watched_source`."""
+    settings: NDArray[np.uint64]
+    """A digest of the settings under which its history was judged."""
+    rows: NDArray[np.int64]
+    """About how long its history is."""
+    set_aside_us: NDArray[np.int64]
+    """The time of its newest reading that was corrected or retracted."""
     holds_alerts: NDArray[np.bool_]
     """Whether any of its alerts is `held`."""
+    in_backfill: NDArray[np.bool_]
 
     @classmethod
     def from_records(cls, keys: list[UnitKey], values: Iterable[bytes | None]) -> Self:
         """None stands for a transformer that has never reported."""
         records = np.frombuffer(b"".join([value or _NEW_RECORD for value in values]), _RECORD)
         states = records["state"].copy().view(STATE_DTYPE)
-        return cls(keys, states, records["advanced_at"].copy(), records["holds_alerts"].copy())
+        return cls(keys, states, *(records[name].copy() for name in _NOTES))
 
     def to_records(self) -> list[bytes]:
         records = np.empty(len(self.keys), _RECORD)
-        records["advanced_at"], records["holds_alerts"] = self.advanced_at, self.holds_alerts
+        for name in _NOTES:
+            records[name] = getattr(self, name)
         records["state"] = self.states.view(_RECORD["state"])
         return records.view(f"V{_RECORD.itemsize}").tolist()
+
+    def take(self, kept: NDArray[np.bool_]) -> Self:
+        arrays = (getattr(self, name)[kept] for name in ("states", *_NOTES))
+        return type(self)(list(compress(self.keys, kept)), *arrays)
+
+
+@dataclass(slots=True)
+class Update:
+    """What to write to a partition in one step. None deletes a transformer's entry."""
+
+    units: StoredUnits | None = None
+    removed: list[UnitKey] = field(default_factory=list)
+    alerts: dict[UnitKey, list[AlertRecord]] = field(default_factory=dict)
+    stale: dict[UnitKey, Stale | None] = field(default_factory=dict)
+    waiting: dict[UnitKey, Waiting | None] = field(default_factory=dict)
+    counts: dict[str, float] = field(default_factory=dict)
 
 
 def connect_redis(settings: Settings) -> redis.Redis:
@@ -114,9 +156,9 @@ class StateStore:
     # What workers use. Each write names the revision that it is based on.
 
     def progress(self, partition: int) -> Progress:
-        fields = ("revision", "offset", "received_ms")
-        revision, offset, received_ms = self.client.hmget(_key("progress", partition), fields)
-        return Progress(revision, int(offset) if offset else None, int(received_ms or 0))
+        fields = self.client.hmget(_key("progress", partition), Progress.__match_args__)
+        revision, offset, *numbers = fields
+        return Progress(revision, int(offset) if offset else None, *(int(n or 0) for n in numbers))
 
     def load(self, partition: int, keys: list[UnitKey]) -> tuple[StoredUnits, list[UnitKey]]:
         """Return the units, and the keys of those that are new."""
@@ -124,8 +166,24 @@ class StateStore:
         new = [key for key, value in zip(keys, values, strict=True) if value is None]
         return StoredUnits.from_records(keys, values), new
 
-    def load_alerts(self, partition: int, keys: list[UnitKey]) -> list[list[AlertRecord]]:
-        return [_decode_alerts(value or b"[]") for value in self._values("alerts", partition, keys)]
+    def load_alerts(self, partition: int, keys: list[UnitKey]) -> dict[UnitKey, list[AlertRecord]]:
+        found = self.entries("alerts", partition, keys)
+        return {key: found.get(key, []) for key in keys}
+
+    def entries(
+        self, kind: str, partition: int, keys: list[UnitKey] | None = None
+    ) -> dict[UnitKey, Any]:
+        """Return the `alerts`, `stale` or `waiting` entries of these transformers, or of all."""
+        pairs: Iterable[tuple[UnitKey, bytes | None]] = self._scan_partition(kind, partition)
+        if keys is not None:
+            pairs = zip(keys, self._values(kind, partition, keys), strict=True)
+        return {key: _DECODERS[kind](value) for key, value in pairs if value}
+
+    def each_settings(self, partition: int) -> Iterator[tuple[UnitKey, int, int]]:
+        """Yield each transformer's key, `settings` and `rows`."""
+        for key, value in self._scan_partition("units", partition):
+            (record,) = np.frombuffer(value, _RECORD)
+            yield key, int(record["settings"]), int(record["rows"])
 
     def count(self, partitions: int) -> int:
         pipeline = self.client.pipeline(transaction=False)
@@ -133,32 +191,28 @@ class StateStore:
             pipeline.hlen(_key("units", partition))
         return sum(pipeline.execute())
 
-    def save(
-        self,
-        partition: int,
-        based_on: Progress,
-        offset: int | None,
-        received_ms: int = 0,
-        units: StoredUnits | None = None,
-        alerts: Mapping[UnitKey, list[AlertRecord]] | None = None,
-        counts: Mapping[str, float] | None = None,
-    ) -> Progress:
-        """Write everything or, raising `Overtaken`, nothing."""
+    def save(self, partition: int, based_on: Progress, update: Update, **reached: Any) -> Progress:
+        """Write everything, with the `Progress` reached, or raise `Overtaken` and write nothing."""
         progress_key = _key("progress", partition)
         # A counter would repeat itself after Redis is emptied.
-        saved = Progress(b"%d" % time.time_ns(), offset, received_ms)
+        saved = replace(based_on, revision=b"%d" % time.time_ns(), **reached)
         with self.client.pipeline() as pipeline:
             pipeline.watch(progress_key)
             if pipeline.hget(progress_key, "revision") != based_on.revision:
                 raise Overtaken
             pipeline.multi()
-            if units and units.keys:
+            if (units := update.units) and units.keys:
                 pairs = zip(map(SEPARATOR.join, units.keys), units.to_records(), strict=True)
                 pipeline.execute_command("HSET", _key("units", partition), *chain(*pairs))
-            if alerts:
-                encoded = {SEPARATOR.join(k): msgspec.json.encode(v) for k, v in alerts.items()}
-                pipeline.hset(_key("alerts", partition), mapping=encoded)
-            for name, amount in (counts or {}).items():
+            if update.removed:
+                pipeline.hdel(_key("units", partition), *map(SEPARATOR.join, update.removed))
+            for kind in _DECODERS:
+                entries = {SEPARATOR.join(k): v for k, v in getattr(update, kind).items()}
+                if kept := {k: msgspec.json.encode(v) for k, v in entries.items() if v}:
+                    pipeline.hset(_key(kind, partition), mapping=kept)
+                if gone := entries.keys() - kept.keys():
+                    pipeline.hdel(_key(kind, partition), *gone)
+            for name, amount in update.counts.items():
                 pipeline.hincrbyfloat(COUNTERS, name, amount)
             fields = {name: "" if value is None else value for name, value in asdict(saved).items()}
             pipeline.hset(progress_key, mapping=fields)
@@ -178,8 +232,13 @@ class StateStore:
         pipeline.set(LAYOUT, partitions).execute()
 
     def forget(self, partition: int, keys: list[UnitKey]) -> None:
-        for kind in ("units", "alerts"):
+        for kind in ("units", *_DECODERS):
             self.client.hdel(_key(kind, partition), *map(SEPARATOR.join, keys))
+
+    def drop_older_formats(self) -> None:
+        for version in range(1, STATE_FORMAT):
+            for key in self.client.scan_iter(f"dgawatch:{version}:*"):
+                self.client.unlink(key)
 
     # What pages and metrics use.
 
@@ -194,11 +253,17 @@ class StateStore:
         units, new = self.load(partition, [(namespace, transformer)])
         return StoredUnits.from_records([], []) if new else units
 
+    def names(self, namespace: str) -> list[str]:
+        partitions = range(self._whole_partitions())
+        fields = chain.from_iterable(self.client.hkeys(_key("units", p)) for p in partitions)
+        keys = (field.decode().split(SEPARATOR) for field in fields)
+        return [name for space, name in keys if space == namespace]
+
     def alerts(self, key: UnitKey | None = None) -> list[AlertRecord]:
         """Return the standing and lately ended alerts of one transformer, or of all."""
         if key:
-            return self.load_alerts(home_partition(key[1], self._whole_partitions()), [key])[0]
-        return [record for _, value in self._scan("alerts") for record in _decode_alerts(value)]
+            return self.load_alerts(home_partition(key[1], self._whole_partitions()), [key])[key]
+        return [record for _, text in self._scan("alerts") for record in _DECODERS["alerts"](text)]
 
     def counters(self) -> dict[str, float]:
         """Return `assessed`, `alerts`, `latency_sum` and a `latency_BOUND` count per bucket."""
@@ -218,10 +283,13 @@ class StateStore:
 
     def _scan(self, kind: str) -> Iterator[tuple[UnitKey, bytes]]:
         for partition in range(self._whole_partitions()):
-            for field, value in self.client.hscan_iter(_key(kind, partition), count=2000):
-                namespace, transformer = field.decode().split(SEPARATOR)
-                yield (namespace, transformer), value
+            yield from self._scan_partition(kind, partition)
         self._whole_partitions()  # Redis may have been emptied during the scan.
+
+    def _scan_partition(self, kind: str, partition: int) -> Iterator[tuple[UnitKey, bytes]]:
+        for name, value in self.client.hscan_iter(_key(kind, partition), count=2000):
+            namespace, transformer = name.decode().split(SEPARATOR)
+            yield (namespace, transformer), value
 
     def _whole_partitions(self) -> int:
         partitions = int(self.client.get(LAYOUT) or 0)

@@ -6,6 +6,8 @@ import logging
 import os
 import signal
 import ssl
+import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -20,7 +22,7 @@ from stream.settings import Settings
 from stream.stores.state_store import Overtaken
 from stream.worker.folded_fetch import Fold, FoldingApp, PassThrough, folds
 from stream.worker.processor import Processor
-from stream.worker.rebuild import HistoryBehind
+from stream.worker.rejudging import HistoryBehind
 from stream.worker.watchdog import Watchdog, abandon
 
 log = logging.getLogger(__name__)
@@ -82,8 +84,8 @@ def build_app(settings: Settings, processor: Processor, watchdog: Watchdog) -> F
             with suppress(*RETRIED):
                 processor.refresh()
                 for partition, finished in (assigned or {}).items():
-                    processor.ensure_states(partition, finished)
-            await asyncio.sleep(1)
+                    processor.tend(partition, finished)
+            await asyncio.sleep(0.5)
 
     return app
 
@@ -94,9 +96,18 @@ def run_worker(settings: Settings, make_processor: Callable[..., Processor]) -> 
     processor = make_processor(on_progress=watchdog.note_progress)
     patiently(partial(ensure_topics, settings))
     watchdog.start()
+    threading.Thread(target=_take_care, args=[processor, watchdog], daemon=True).start()
+    sys.setswitchinterval(0.001)  # The live flow waits this long for that thread, many times over.
     gc.freeze()
     gc.set_threshold(200_000)  # A fetch makes many short-lived objects and no cycles.
     uvloop.run(_serve(partial(build_app, settings, processor, watchdog)))
+
+
+def _take_care(processor: Processor, watchdog: Watchdog) -> None:
+    try:
+        processor.caretaker.run(lambda: watchdog.partitions or ())
+    except Exception as error:
+        abandon("Judging history again failed", error)
 
 
 async def _serve(make_app: Callable[[], FoldingApp]) -> NoReturn:

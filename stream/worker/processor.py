@@ -1,13 +1,10 @@
 """What a worker does with a batch of Kafka records, from decoding to saving the states."""
 
 import bisect
-import os
-import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
-import msgspec
 import numpy as np
 from msgspec.json import encode as to_json
 
@@ -17,24 +14,18 @@ from models.engine.state import new_states
 from models.learning.model import default_model
 from models.readings import EPOCH
 from models.units import Fleet
-from models.verdicts import Alert, Quality
-from stream.kafka.decoding import Batch, Record, decode, reject, to_batch
-from stream.kafka.outbox import Letter, Outbox
-from stream.kafka.topics import ALERTS, ASSESSMENTS, READINGS, REJECTS, home_partition
-from stream.messages import AlertMessage, Reading, UnitKey, stable_id
+from models.verdicts import Assessments, Quality
+from stream.kafka.decoding import Batch, Record, decode, reject_reading, to_batch
+from stream.kafka.outbox import Letter
+from stream.kafka.topics import ASSESSMENTS, READINGS, REJECTS, home_partition
+from stream.messages import Reading, UnitKey
 from stream.settings import Settings
-from stream.stores.model_store import live_model
-from stream.stores.standing_alerts import AlertRecord, apply_alert, release_held
-from stream.stores.state_store import (
-    LATENCY_BOUNDS_SECONDS,
-    Overtaken,
-    Progress,
-    StateStore,
-    StoredUnits,
-    connect_redis,
-)
-from stream.worker import results
-from stream.worker.rebuild import rebuild_partition
+from stream.stores.fleet_store import settings_digest
+from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, Progress, StoredUnits
+from stream.worker.caretaker import Caretaker
+from stream.worker.desk import Desk
+from stream.worker.live_alerts import stop_waiting, track_alerts
+from stream.worker.results import assessment_message
 
 STEP_BYTES = 1_500_000  # Bounds memory, and keeps a step's assessments within one message.
 STEP_TRANSFORMERS = 2500  # Each state is copied several times on its way from and to Redis.
@@ -51,81 +42,75 @@ class Processor:
     def __init__(
         self, settings: Settings, fleet: Fleet, on_progress: Callable[[], None] = lambda: None
     ) -> None:
-        self._settings, self._fleet, self._on_progress = settings, fleet, on_progress
-        self._store = StateStore(connect_redis(settings))
-        self._outbox = Outbox(settings)
-        self._model = default_model()
-        self._name = f"{socket.gethostname()}:{os.getpid()}"
-        self._refreshed_at = -np.inf
+        self.desk = Desk(settings, fleet, on_progress)
+        self.caretaker = Caretaker(self.desk)
+        self._store = self.desk.store
         compile_engine()
 
     def refresh(self) -> None:
-        """Once a second, switch to the live model and say that this worker is alive."""
-        if time.monotonic() - self._refreshed_at >= 1:
-            self._model = live_model(self._store.client, self._model)
-            self._store.announce(self._name, self._settings.partitions, self._model.version)
-            self._refreshed_at = time.monotonic()
+        self.desk.refresh()
 
     def ensure_states(self, partition: int, finished: int) -> Progress:
         """Rebuild the partition if Redis has lost any of the work before offset `finished`."""
-        progress = self._store.progress(partition)
-        if progress.offset is not None and progress.offset >= finished:
-            return progress
-        judging = (self._model, self._fleet)
-        return rebuild_partition(
-            self._settings, self._store, *judging, partition, finished, self._on_progress
-        )
+        with self.desk.lock:
+            progress = self._store.progress(partition)
+            if progress.offset is not None and progress.offset >= finished:
+                return progress
+            return self.caretaker.rebuild(partition, finished)
+
+    def tend(self, partition: int, finished: int) -> None:
+        """Do what cannot wait for the partition's next reading."""
+        self.ensure_states(partition, finished)
+        stop_waiting(self.desk, partition, time.time())
 
     def process(self, partition: int, records: Sequence[Record], finished: int = 0) -> None:
         """Take consecutive records of a partition from decoding to saving.
 
-        The caller commits their offsets afterwards. The order of effects makes a crash harmless:
-        records that were not saved are judged again from the old states, and give the same ids.
+        The caller commits their offsets afterwards. After a crash, records that were not saved are
+        judged again from the old states, and give the same ids.
         """
-        self.refresh()
-        progress = self.ensure_states(partition, finished)
-        steps = list(_steps(progress.unsaved(records)))
-        while steps:
-            step, now = steps.pop(0), time.time()
+        desk = self.desk
+        with desk.lock:
+            self.refresh()
+            progress = self.ensure_states(partition, finished)
+            steps = list(_steps(progress.unsaved(records)))
+            while steps:
+                step, now = steps.pop(0), time.time()
+                reached = {"offset": step[-1].offset + 1, "received_ms": step[-1].timestamp}
 
-            # 1. Decode.
-            batch, rejects = decode(step, partition)
-            if len(batch.units) > STEP_TRANSFORMERS and (half := len(step) // 2):
-                steps[:0] = step[:half], step[half:]
-                continue
-            letters: list[Letter] = [(REJECTS, partition, None, to_json(r)) for r in rejects]
+                # 1. Decode.
+                batch, rejects = decode(step, partition)
+                if len(batch.units) > STEP_TRANSFORMERS and (half := len(step) // 2):
+                    steps[:0] = step[:half], step[half:]
+                    continue
+                letters: list[Letter] = [(REJECTS, partition, None, to_json(r)) for r in rejects]
 
-            # 2. Load.
-            batch, units = self._admit(partition, batch, step[-1].timestamp, letters)
-            readings = batch.readings
+                # 2. Load.
+                batch, units = self._load(partition, batch, step[-1].timestamp, letters)
 
-            # 3. Judge.
-            _, assessed, raised = judge(units.states, readings, self._model, self._fleet)
-            is_news = (assessed.quality != Quality.duplicate) & (assessed.quality != Quality.late)
-            is_news &= readings.source == watched_source(units.states)[readings.unit]
-            units.advanced_at[readings.unit[is_news]] = now
-            alerts, told = self._track_alerts(partition, batch, units, raised, now)
-            if len(readings):
-                message = results.assessment_message(batch, assessed, self._model.version)
-                letters.append((ASSESSMENTS, partition, None, msgspec.msgpack.encode(message)))
+                # 3. Judge.
+                _, assessed, raised = judge(units.states, batch.readings, desk.model, desk.fleet)
+                _note_arrivals(units, batch, assessed, now)
+                alerts, update = track_alerts(desk, partition, batch, units, assessed, raised, now)
+                if batch.messages:
+                    loads = [message.load_id for message in batch.messages]
+                    results = batch.units, batch.readings, assessed, desk.model.version, loads
+                    letters.append((ASSESSMENTS, partition, None, assessment_message(*results)))
+                update.counts = _counts(len(batch.messages), time.time() - step[0].timestamp / 1000)
 
-            # 4. Publish. Alerts go first, so that every reading in history has had its own sent.
-            if self._store.progress(partition) != progress:  # What was loaded may be incomplete.
-                raise Overtaken
-            self._outbox.deliver((ALERTS, partition, a.transformer, to_json(a)) for a in alerts)
-            self._outbox.deliver(letters)
+                # 4. Publish, then save.
+                progress = desk.commit(
+                    partition, progress, update, alerts, letters, batch.messages, **reached
+                )
+                desk.on_progress()
+            if desk.history_is_down:
+                stop_waiting(desk, partition, time.time())
 
-            # 5. Save. Any earlier, a state could say "already alarmed" of an alarm never sent.
-            counts = _counts(len(readings), len(alerts), time.time() - step[0].timestamp / 1000)
-            reached = step[-1].offset + 1, step[-1].timestamp
-            progress = self._store.save(partition, progress, *reached, units, told, counts)
-            self._on_progress()
-
-    def _admit(
+    def _load(
         self, partition: int, batch: Batch, received_ms: int, letters: list[Letter]
     ) -> tuple[Batch, StoredUnits]:
         """Return the readings to judge here with their states, adding letters for the others."""
-        partitions, limit = self._settings.partitions, self._settings.max_transformers
+        partitions, limit = self.desk.settings.partitions, self.desk.settings.max_transformers
         # Client libraries disagree on where a key belongs, and a state must have one home.
         if strays := {u for u in batch.units if home_partition(u[1], partitions) != partition}:
             batch, moved = _without(batch, strays)
@@ -139,31 +124,24 @@ class Processor:
                 batch, refused = _without(batch, surplus)
                 units, _ = self._store.load(partition, batch.units)
                 reason = f"There are already {limit} transformers. Raise max_transformers."
-                for payload in map(to_json, refused):
-                    message = reject(stable_id(payload), received_ms, reason, payload)
-                    letters.append((REJECTS, partition, None, to_json(message)))
+                for m in refused:
+                    rejected = reject_reading(m, received_ms, "too many transformers", reason)
+                    letters.append((REJECTS, partition, None, to_json(rejected)))
+            for unit in np.flatnonzero(units.settings == 0).tolist():
+                settings = self.desk.fleet.settings_for(units.keys[unit][1])
+                units.settings[unit] = settings_digest(settings)
         return batch, units
 
-    def _track_alerts(
-        self, partition: int, batch: Batch, units: StoredUnits, raised: list[Alert], now: float
-    ) -> tuple[list[AlertMessage], dict[UnitKey, list[AlertRecord]]]:
-        """Return the alerts to publish, and the changed records of which alerts stand."""
-        unit_of_row = batch.readings.unit
-        holding = np.flatnonzero(units.holds_alerts).tolist()
-        touched = list({*holding, *(int(unit_of_row[alert.row]) for alert in raised)})
-        keys = [batch.units[unit] for unit in touched]
-        records = dict(zip(touched, self._store.load_alerts(partition, keys), strict=True))
-        alerts = [
-            apply_alert(records[unit_of_row[alert.row]], results.alert_message(batch, alert), now)
-            for alert in raised
-        ]
-        if held := {unit for unit in touched if any(record.held for record in records[unit])}:
-            last_messages = dict(zip(unit_of_row.tolist(), batch.messages, strict=True))
-            for unit in [unit for unit in held if not last_messages[unit].backfill]:
-                alerts += release_held(records[unit], now)
-                held.remove(unit)
-        units.holds_alerts[touched] = [unit in held for unit in touched]
-        return alerts, dict(zip(keys, records.values(), strict=True))
+
+def _note_arrivals(units: StoredUnits, batch: Batch, assessed: Assessments, now: float) -> None:
+    unit = batch.readings.unit
+    is_news = (assessed.quality != Quality.duplicate) & (assessed.quality != Quality.late)
+    is_news &= batch.readings.source == watched_source(units.states)[unit]
+    units.advanced_at[unit[is_news]] = now
+    units.rows[:] += np.bincount(unit, minlength=len(units.keys))
+    last_rows = np.zeros(len(units.keys), np.intp)
+    last_rows[unit] = np.arange(len(unit))
+    units.in_backfill[:] = [batch.messages[row].backfill for row in last_rows.tolist()]
 
 
 def _steps(records: Sequence[Record]) -> Iterator[Sequence[Record]]:
@@ -184,12 +162,11 @@ def _without(batch: Batch, keys: set[UnitKey]) -> tuple[Batch, list[Reading]]:
     return to_batch(kept), removed
 
 
-def _counts(readings: int, alerts: int, latency_seconds: float) -> dict[str, float]:
+def _counts(readings: int, latency_seconds: float) -> dict[str, float]:
     """Every reading is charged the latency of the oldest in its step."""
     bound = next(bound for bound in LATENCY_BOUNDS_SECONDS if latency_seconds <= bound)
     return {
         "assessed": readings,
-        "alerts": alerts,
         "latency_sum": readings * max(latency_seconds, 0),
         f"latency_{bound}": readings,
     }

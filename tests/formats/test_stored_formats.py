@@ -12,7 +12,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-import pytest
 
 from benchmarks.harness import is_drained, query
 from models.gases import FAULTS
@@ -27,8 +26,9 @@ from stream.retraining.cases import site_cases
 from stream.stores.database import connect, migrate
 from stream.stores.fleet_view import read_fleet
 from stream.stores.model_store import live_model, stored_live_model
-from stream.stores.state_store import StateStore, connect_redis
-from stream.worker.processor import Processor
+from stream.stores.standing_alerts import open_alerts
+from stream.stores.state_store import connect_redis
+from tests.watching import Site, published
 
 HOME = topics.home_partition("north-t1", 8)
 ARC = np.array([[500.0, 150, 80, 260, 240]])
@@ -62,12 +62,6 @@ def assert_history_is_whole(settings):
     ]
 
 
-def assert_the_alarm_stands(store):
-    view = read_fleet(store, Fleet(), now=0)
-    assert view.keys == [("live", "north-t1")] and view.status == [Status.alarm]
-    assert [r.alert.id for r in store.alerts()] == [json.loads(stored("alert.json"))["id"]]
-
-
 def names_the_arc(model):
     return FAULTS[model.diagnose(ARC).fault[0]] == "D2"
 
@@ -94,7 +88,8 @@ def test_model_file():
     assert names_the_arc(decode_model(stored("model.json"), "The fixture"))
 
 
-def test_redis(settings):
+def test_postgres_and_redis(settings):
+    """States of format 1 are rebuilt from history. The alarm goes on, and pages nobody again."""
     client = connect_redis(settings)
     for key, value in json.loads(stored("redis.json")).items():
         if isinstance(value, dict):
@@ -103,18 +98,6 @@ def test_redis(settings):
             client.set(key, b64decode(value))
     model = live_model(client, None)
     assert model.version == 2 and names_the_arc(model)
-
-    # The state remembers the arc, so a further reading at that level is no news.
-    later = json.loads(stored("readings.json"))[-1] | {"time": "2026-03-02T00:00:00Z", "h2": 505}
-    Processor(settings, Fleet()).process(HOME, as_records(json.dumps(later).encode(), 2), 2)
-    store = StateStore(client)
-    assert store.counters()["assessed"] == len(ROWS) + 1
-    assert_the_alarm_stands(store)
-    track = store.units().states[0]["tracks"][0]
-    assert track["recent"] == pytest.approx([505, 510, 500])
-
-
-def test_postgres(settings):
     with connect(settings) as connection:
         connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         connection.execute(stored("postgres.sql"))
@@ -123,11 +106,16 @@ def test_postgres(settings):
         assert site_cases(connection).samples.tolist() == ARC.tolist()
     assert_history_is_whole(settings)
 
-    processor = Processor(settings, Fleet())
-    processor.refresh()
-    for partition in range(settings.partitions):
-        processor.ensure_states(partition, 0)
-    assert_the_alarm_stands(StateStore(connect_redis(settings)))
+    site = Site(settings)
+    later = json.loads(stored("readings.json"))[-1] | {"time": "2026-03-02T00:00:00Z", "h2": 505}
+    site.send_message("north-t1", json.dumps(later).encode())
+    view = read_fleet(site.store, Fleet(), now=0)
+    assert view.keys == [("live", "north-t1")] and view.status == [Status.alarm]
+    assert view.snapshot.readings == [7]
+    episode = open_alerts(site.store.alerts())["acetylene"].episode
+    assert episode == json.loads(stored("alert.json"))["id"]
+    assert not any(alert["pages"] for alert in published(settings, topics.ALERTS))
+    assert not client.keys("dgawatch:1:*")
 
 
 def test_unsent_pages(tmp_path):

@@ -270,6 +270,6 @@ def test_an_alert_raised_and_resolved_between_scrapes_still_pages(check, setting
     site = Site(settings, Fleet(UnitSettings(interval_hours=4)))
     site.send("t1", *range(400, 24, -4))
     site.send("t1", 24, 20, 16, 12, 8, 4, c2h2=6)
-    site.acknowledge("t1")
+    site.close("t1")
     assert all(r.ended_at for r in site.store.alerts() if r.alert.status == "alarm")
     check(scraped(site, 20), [(19, minutes_firing("GasAlarm"), {"{}": 15})])

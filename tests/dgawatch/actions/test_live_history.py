@@ -1,65 +1,79 @@
-"""Mistakes in telling a running dgawatch about the past."""
+"""Loading files into live history, in any order, and taking them back."""
 
-import json
-from datetime import UTC, datetime, timedelta
+from dataclasses import astuple
+from datetime import UTC, datetime
 
 import pytest
 from msgspec.structs import replace
 
-from stream.kafka import topics
-from tests.stream.worker.test_processing import published
-from tests.watching import Site
-
-WHO = ("--by", "Oil crew", "--reason", "Yearly")
-
-
-def hours_ago(hours):
-    return (datetime.now(UTC) - timedelta(hours=hours)).isoformat(timespec="minutes")
+from dgawatch.actions.fleet_settings import apply_fleet
+from dgawatch.actions.undoing import undo
+from models.errors import DgawatchError
+from tests.running import ARC, QUIET, WHO, WHO_OPTIONS, monitored, sample, write_rows
 
 
-@pytest.fixture
-def export(tmp_path):
-    def write(*hours):
-        rows = "".join(f"{hours_ago(each)},500,150,80,260,240\n" for each in hours)
-        (tmp_path / "export.csv").write_text("time,h2,ch4,c2h6,c2h4,c2h2\n" + rows)
-        return tmp_path / "export.csv"
+def test_a_late_file_is_judged_reported_and_can_be_taken_back(running, tmp_path):
+    running.send(sample("t1", 400), sample("t1", 1), *monitored("t2", range(48, 0, -1)))
+    conflict = monitored("t2", [5], QUIET | {"h2": 21})
+    rows = [sample("t1", 2, ARC), sample("t1", 1), *conflict, *monitored("t2", [50, 49, 48])]
+    expected = [("t1", 1, 1, 0, 0, "normal", "alarm"), ("t2", 2, 1, 1, 0, "normal", "normal")]
 
-    return write
+    change, units = running.load(rows, dry_run=True)
+    assert (change, list(map(astuple, units))) == (None, expected)
+    assert running.status("t1") == "normal" and running.query("SELECT FROM readings")[50:] == []
+
+    *units, total = running.lines("replay", write_rows(tmp_path / "a.csv", rows), "--as-history")
+    assert [tuple(unit.values())[:-1] for unit in units] == expected
+    assert running.pages() == [("t1", "alarm")]
+    statuses = "SELECT status, quality FROM history WHERE transformer = 't1' ORDER BY time"
+    assert running.query(statuses) == [("normal", "good"), ("alarm", "good"), ("alarm", "good")]
+    assert running.load(rows)[0] is None
+
+    assert running.run("undo", total["load"], *WHO_OPTIONS).returncode == 0
+    assert running.status("t1") == "normal" and running.query(statuses) == [("normal", "good")] * 2
+    ((by, reason),) = running.query(
+        'SELECT DISTINCT "by", reason FROM alerts WHERE state = %s', "resolved"
+    )
+    assert by == "Ana" and f"undo of change {total['load']}" in reason and WHO[1] in reason
+    with pytest.raises(DgawatchError, match="already been taken back"):
+        undo(running.settings, total["load"], *WHO)
+
+    running.load(rows)  # The same alarm is news again.
+    assert running.pages() == [("t1", "alarm"), ("t1", "withdrawn"), ("t1", "alarm")]
+
+    # An arc that was closed years ago pages nobody.
+    closed = sample("t2", 899, {}, source="close", remark="Ben: repaired")
+    running.load([sample("t2", 1000), sample("t2", 900, ARC), closed, sample("t2", 500)])
+    assert running.episodes("t2") == {} and len(running.pages()) == 3
 
 
-def test_a_wrong_zone_or_a_missing_name_publishes_nothing(settings, dgawatch, export, tmp_path):
-    ran = dgawatch("replay", export(5, -3), "--as-history", "--transformer", "north")
-    assert ran.returncode == 1 and "--timezone" in ran.stderr
-    (tmp_path / "fleet.toml").write_text("[transformers.north]")
-    listed = replace(settings, fleet_file=tmp_path / "fleet.toml")
-    ran = dgawatch("replay", export(5), "--as-history", settings=listed)
-    assert ran.returncode == 1 and "--transformer NAME" in ran.stderr
-    assert published(settings, topics.READINGS) == []
-    ran = dgawatch("replay", export(5), "--as-history", "--transformer", "export", settings=listed)
-    assert ran.returncode == 0 and "no entry for 'export'" in ran.stderr
+def test_doubtful_names_and_times_are_refused(running, dgawatch, tmp_path):
+    running.send(sample("North-T1", 10))
+    with pytest.raises(DgawatchError, match="'north t1' differs from 'North-T1' only in case"):
+        running.load([sample("north t1", 5)])
+    with pytest.raises(DgawatchError, match="'x1' differs from 'X1'"):
+        running.load([sample("X1", 5), sample("x1", 5)])
+    assert running.load([sample(" North-T1\u200b", 5)])[1][0].status_before == "normal"
 
+    running.fleet_file.write_text("[transformers.South-T2]")
+    apply_fleet(running.settings, *WHO)
+    with pytest.raises(DgawatchError, match=r"not in the fleet file\. Did you mean 'South-T2'"):
+        running.load([sample("Soth-T2", 5)])
+    running.load([sample("West-T3", 5)], new_names=True)
+    with pytest.raises(DgawatchError, match="in the future"):
+        running.load([sample("South-T2", -1)])
 
-def test_an_old_reading_is_said_to_go_unjudged_but_a_lab_sample_alarms(settings, dgawatch, export):
-    site = Site(settings)
-    site.send("north", 12, 8, 4)
-    command = ("replay", export(10, 2), "--as-history", "--transformer", "north")
-    said = dgawatch(*command, "--lab").stderr
-    assert "live history of 'north'" in said and "NOT JUDGED" not in said
-    assert "1 of the readings" in dgawatch(*command).stderr
-    for message in published(settings, topics.READINGS)[:2]:
-        assert '"source": "lab"' in json.dumps(message)
-        site.send_message("north", json.dumps(message).encode())
-    alerts = published(settings, topics.ALERTS)
-    assert any(alert["status"] == "alarm" and alert["pages"] for alert in alerts)
-
-
-def test_work_is_recorded_at_the_time_it_was_done(settings, dgawatch):
-    site, done = Site(settings), hours_ago(30)
-    site.send("north", 12, 8, 4)
-    record = ("record", "degassing", "north", *WHO, "--time")
-    assert "in the future" in dgawatch(*record, hours_ago(-2)).stderr
-    assert dgawatch(*record, done).returncode == 0
-    (event,) = published(settings, topics.READINGS)
-    assert datetime.fromisoformat(event["time"]) == datetime.fromisoformat(done)
-    site.send_message("north", json.dumps(event).encode())
-    assert "already has a degassing" in dgawatch(*record, hours_ago(40)).stderr
+    # In Madrid the hour from 02:00 came twice that night.
+    clocks = ["01:30", "02:30", "02:30", "03:30"]
+    rows = [
+        row | {"time": f"2025-10-26 {clock}"}
+        for row, clock in zip(monitored("South-T2", range(4)), clocks, strict=True)
+    ]
+    with pytest.raises(DgawatchError, match="no zone"):
+        running.load(rows)
+    madrid = replace(running.settings, timezone="Europe/Madrid")
+    path = write_rows(tmp_path / "local.csv", rows)
+    assert dgawatch("replay", path, "--as-history", settings=madrid).returncode == 0
+    times = running.query("SELECT time FROM history WHERE transformer = 'South-T2' ORDER BY 1")
+    assert times[0] == (datetime(2025, 10, 25, 23, 30, tzinfo=UTC),) and len(times) == 4
+    assert sorted(running.site.store.names("live")) == ["North-T1", "South-T2", "West-T3"]

@@ -52,6 +52,29 @@ def test_extra_fields_are_ignored(extra, packed):
     assert (batch.readings.gases[:, 0].tolist(), rejects) == ([41.5], [])
 
 
+@pytest.mark.parametrize("bad", [-300, 1e9, 10**400, "n/a", float("nan"), [1], True, None], ids=str)
+@pytest.mark.parametrize("field", ["water", "oil_temperature", "load", "Water"])
+def test_a_bad_value_beside_the_gases_costs_only_itself(field, bad):
+    batch, rejects = decoded([GOOD | {field: bad}, GOOD | {"water": 7, "load": 0.8}])
+    assert (batch.readings.gases[:, 0].tolist(), rejects) == ([41.5, 41.5], [])
+    np.testing.assert_equal(batch.readings.oil, [[np.nan] * 3, [7, np.nan, 0.8]])
+
+
+def test_names_that_look_the_same_are_one_unit():
+    names = ["Süd T1", " Süd T1 ", "Su\u0308d T1", "\ufeffSüd\u00a0T1\u200b"]
+    batch, rejects = decoded(*(GOOD | {"transformer": name} for name in [*names, "süd T1"]))
+    assert (batch.readings.transformers, rejects) == (["Süd T1", "süd T1"], [])
+
+
+def test_a_reject_names_its_unit_and_cause():
+    _, rejects = decoded(GOOD | {"h2": -1}, GOOD | {"time": "2030-01-01T00:00:00Z"}, b"{")
+    assert [(r.transformer, r.cause) for r in rejects] == [
+        ("north-t1", "malformed"),
+        ("north-t1", "future time"),
+        (None, "malformed"),
+    ]
+
+
 FLAWS = [
     ({"h2": -1}, ">= 0.0 - at `$.h2`"),
     ({"h2": float("inf")}, "Not a valid reading"),

@@ -8,6 +8,7 @@ from models.units import Fleet, UnitSettings
 from models.verdicts import Status
 from stream.stores.fleet_view import read_fleet
 from stream.stores.standing_alerts import AlertRecord
+from stream.stores.state_store import Update
 from tests.watching import Site, alert_message
 
 FOUR_HOURLY = UnitSettings(interval_hours=4)
@@ -37,7 +38,7 @@ def test_a_silent_unit_is_unknown_unless_an_alert_stands_or_it_is_catching_up(se
 
 
 def test_a_laboratory_sample_does_not_hide_a_silent_monitor(settings, monkeypatch):
-    site = Site(settings, Fleet(FOUR_HOURLY))
+    site = Site(settings, Fleet(transformers={"dead": FOUR_HOURLY}))
     with monkeypatch.context() as past:
         past.setattr("stream.worker.processor.time.time", lambda: site.start.timestamp() - 3600)
         site.send("dead", 108, 104, 100)
@@ -46,12 +47,24 @@ def test_a_laboratory_sample_does_not_hide_a_silent_monitor(settings, monkeypatc
     assert statuses(site, 0) == [("dead", "unknown", True), ("sampled", "normal", False)]
 
 
+def test_a_unit_with_no_monitor_is_unknown_once_its_sample_is_half_an_interval_overdue(settings):
+    site = Site(settings)
+    site.send("due", 500 * 24, source="lab")
+    site.send("overdue", 600 * 24, source="lab")
+    site.send("arcing", 600 * 24, source="lab", c2h2=80)
+    assert statuses(site, 0) == [
+        ("arcing", "alarm", True),
+        ("overdue", "unknown", True),
+        ("due", "normal", False),
+    ]
+
+
 def test_only_a_live_reading_counts_as_a_listed_units_report(settings):
     names = ["reporting", "absent", "replayed", "acknowledged"]
     site = Site(settings, Fleet(transformers=dict.fromkeys(names, FOUR_HOURLY)))
     site.send("reporting", 1)
     site.send("replayed", 1, namespace="replay-1")
-    site.acknowledge("acknowledged")
+    site.close("acknowledged")
     assert read_fleet(site.store, site.fleet, time.time()).never_reported == names[1:]
     one = read_fleet(site.store, site.fleet, time.time(), only=("live", "absent"))
     assert (one.keys, one.never_reported) == ([], ["absent"])
@@ -99,6 +112,6 @@ def test_a_warning_gives_way_to_its_alarm_but_a_brief_alarm_outlasts_a_warning(s
 
     stories = {"up": story("up", "warning", "alarm"), "down": story("down", "alarm", "warning")}
     alerts = {("live", name): records for name, records in stories.items()}
-    site.store.save(0, site.store.progress(0), 0, alerts=alerts)
+    site.store.save(0, site.store.progress(0), Update(alerts=alerts))
     shown = {record.alert.id for record in read_fleet(site.store, site.fleet, now).alerts}
     assert shown == {"up alarm", "down alarm", "down warning"}

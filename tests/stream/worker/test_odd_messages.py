@@ -74,14 +74,14 @@ def test_odd_times_names_and_gases_can_be_archived_scraped_and_rebuilt(
     settings, dgawatch, wait_for
 ):
     site, rng = Site(settings), random.Random(0)
-    names = [HOSTILE_NAME, "NULL", "{a,b}", " %s ", "\u2028\uffff", "\U0001f50c" * MAX_NAME_LENGTH]
+    names = [HOSTILE_NAME, "NULL", "{a,b}", "% %s", "a\u2028\uffff", "\U0001f50c" * MAX_NAME_LENGTH]
     starts = [datetime(year, 1, 1, tzinfo=UTC) for year in (1900, 1970, 2000)] * 2
     gaps = [timedelta(microseconds=1), timedelta(hours=4), timedelta(days=5), timedelta(days=400)]
     for name, moment in zip(names, starts, strict=True):
         readings = []
         for _ in range(200):
             gases = {gas: rng.choice([None, 0, 5e-324, 1e-40, 3, 200, MAX_PPM]) for gas in GASES}
-            source = rng.choices([source.name for source in Source], [20, 4, 1, 1, 1])[0]
+            source = rng.choices([source.name for source in Source], [20, 4, 1, 1, 1, 1])[0]
             fields = {"transformer": name, "time": moment, "source": source, "remark": name}
             readings.append(gases | fields)
             moment += rng.choices(gaps, [20, 20, 4, 1])[0]

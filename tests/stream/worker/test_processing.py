@@ -2,27 +2,32 @@
 
 import json
 import time
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
 import redis
-from confluent_kafka import Consumer, TopicPartition
 from msgspec.structs import replace
 
 from benchmarks.harness import is_drained, query
 from dgawatch.stack.ports import free_port
 from models.units import Fleet
 from stream.kafka import topics
-from stream.kafka.clients import KafkaUnavailable, consumer_config
+from stream.kafka.clients import KafkaUnavailable
 from stream.kafka.outbox import Outbox
 from stream.kafka.publisher import Publisher
 from stream.messages import MAX_MESSAGE_BYTES
-from stream.stores.state_store import Overtaken, StateStore, StatesUnavailable, connect_redis
+from stream.stores.state_store import (
+    Overtaken,
+    StateStore,
+    StatesUnavailable,
+    Update,
+    connect_redis,
+)
 from stream.worker.processor import STEP_BYTES, Processor
-from stream.worker.rebuild import HistoryBehind
+from stream.worker.rejudging import HistoryBehind
+from tests.watching import published
 
 NAME = "<b>\"T1'; --"
 HOME = topics.home_partition(NAME, 8)
@@ -49,13 +54,6 @@ def as_records(readings, first_offset=0):
     ]
 
 
-def published(settings, topic):
-    ends = {tp: end for tp, end in topics.end_offsets(settings).items() if tp.topic == topic}
-    with closing(Consumer(consumer_config(settings, "reader"))) as consumer:
-        consumer.assign([TopicPartition(*tp, 0) for tp in ends])
-        return [json.loads(consumer.poll(30).value()) for _ in range(sum(ends.values()))]
-
-
 @pytest.fixture
 def store(settings):
     return StateStore(connect_redis(settings))
@@ -71,7 +69,7 @@ def processor(settings):
 
 
 def fail_once(monkeypatch, owner, method, error):
-    def fail(*_):
+    def fail(*_, **__):
         monkeypatch.undo()
         raise error
 
@@ -138,7 +136,7 @@ def test_a_worker_that_was_overtaken_cannot_save(processor, store):
     stale = store.progress(HOME)
     processor.process(HOME, as_records(arc()))
     with pytest.raises(Overtaken):
-        store.save(HOME, stale, offset=1)
+        store.save(HOME, stale, Update(), offset=1)
 
 
 def test_a_reading_on_the_wrong_partition_is_sent_home(settings, processor, store):
@@ -220,44 +218,42 @@ def test_history_keeps_the_first_of_a_repeat_and_rejects_one_with_other_values(
             publisher.send(NAME, json.dumps(value).encode())
     ((reason, payload),) = wait_for(lambda: query(settings, "SELECT reason, payload FROM rejects"))
     wait_for(lambda: is_drained(settings))
+    wait_for(lambda: not query(settings, "SELECT FROM history WHERE quality = 'late'"))
     assert "other values" in reason and json.loads(payload)["h2"] == 500
     columns = "transformer, h2, co, ch4_h2, quality, model_version"
     assert query(settings, f"SELECT {columns} FROM history ORDER BY time") == [
-        (NAME, 20, None, 0.5, "late", 1),
+        (NAME, 20, None, 0.5, "good", 1),
         (NAME, 20, None, 0.5, "good", 1),
     ]
 
 
-def test_an_acknowledgement_is_archived_and_clears_the_alarm(settings, dgawatch, wait_for):
+def test_history_keeps_water_both_samples_of_a_day_and_confirmed_readings(
+    settings, dgawatch, wait_for
+):
     dgawatch.start("archive")
     dgawatch.start("worker")
+    step = QUIET | {"c2h4": 60}
+    values = [reading(hour, QUIET if hour < 50 else step, water=7.5) for hour in range(51)]
+    later = [reading(hour, step, water="n/a", load=350) for hour in range(51, 60)]
+    later += [reading(70, gases, source="lab", oil_temperature=-5) for gases in (QUIET, ARC, QUIET)]
+    last = "SELECT quality, water FROM history WHERE time = %s", START + timedelta(hours=50)
     with Publisher(settings) as publisher:
-        publisher.send(NAME, json.dumps(arc()).encode())
-    acetylene = "SELECT reasons FROM alerts WHERE kind = 'acetylene' AND state = %s"
-    wait_for(lambda: query(settings, acetylene, "firing") and is_drained(settings))
-
-    who = ("--by", "Duty engineer", "--reason", "Inspected")
-    assert "No transformer named 'typo'" in dgawatch("acknowledge", "typo", *who).stderr
-    assert dgawatch("acknowledge", NAME, *who).returncode == 0
-    ((reasons,),) = wait_for(lambda: query(settings, acetylene, "resolved"))
-    assert "Duty engineer: Inspected" in " ".join(reasons)
-    assert dgawatch("record", "degassing", NAME, *who).returncode == 0
-    events = "SELECT source FROM history WHERE remark = 'Duty engineer: Inspected' ORDER BY time"
-    wait_for(lambda: query(settings, events) == [("acknowledge",), ("degassing",)])
-
-
-def test_only_an_alert_that_readings_would_not_clear_can_be_acknowledged(
-    settings, processor, dgawatch
-):
-    who = ("--by", "Duty engineer", "--reason", "Sampled again")
-    processor.process(HOME, as_records([reading(0, QUIET, source="lab")]))
-    assert "clear by themselves" in dgawatch("acknowledge", NAME, *who).stderr
-    processor.process(HOME, as_records([reading(2000, QUIET | {"c2h4": 300}, source="lab")], 1))
-    assert dgawatch("acknowledge", NAME, *who).returncode == 0
+        publisher.send(NAME, json.dumps(values).encode())
+        publisher.flush()
+        assert wait_for(lambda: query(settings, *last)) == [("suspect", 7.5)]
+        publisher.send(NAME, json.dumps(later).encode())
+    wait_for(lambda: is_drained(settings))
+    assert query(settings, *last) == [("good", 7.5)]
+    assert query(settings, "SELECT count(*), count(water), count(load) FROM history") == [
+        (62, 51, 0)
+    ]
+    samples = "SELECT c2h2, oil_temperature FROM history WHERE source = 'lab' ORDER BY 1"
+    assert query(settings, samples) == [(0, -5), (240, -5)]
+    assert query(settings, "SELECT FROM rejects") == []
 
 
 def test_operator_events_in_a_replayed_file_reach_history(settings, dgawatch, wait_for, tmp_path):
-    sources = ["monitor", "lab", "degassing", "calibration", "acknowledge"]
+    sources = ["monitor", "lab", "degassing", "calibration", "close", "acknowledge"]
     rows = [f"2026-03-2{day},20,10,5,5,0,{source}" for day, source in enumerate(sources)]
     (path := tmp_path / "t1.csv").write_text(
         "\n".join(["time,h2,ch4,c2h6,c2h4,c2h2,source", *rows])

@@ -1,0 +1,100 @@
+"""Move a transformer's history, findings and alerts to another name."""
+
+from collections.abc import Sequence
+
+import psycopg
+
+from dgawatch.actions.site import Site, require_author
+from dgawatch.output import say
+from models.errors import DgawatchError
+from models.names import clean_name
+from models.readings import NAME_RULE, VALID_NAME
+from stream.messages import LIVE
+from stream.retraining.cases import Finding
+from stream.settings import Settings
+from stream.stores.changes import Change, add_change, ask_to_judge, gases_of
+from stream.stores.edits import put_in, take_out
+from stream.stores.histories import unit_ids
+from stream.stores.staleness import Handover
+
+CONFLICTS = f"""
+SELECT count(*) FROM readings old JOIN readings new USING (time, source)
+WHERE old.transformer_id = %s AND new.transformer_id = %s AND source <> 'lab'
+    AND {gases_of("old")} <> {gases_of("new")}
+"""
+
+
+def rename(
+    settings: Settings, old: str, new: str, by: str, reason: str, merge: bool = False
+) -> Change:
+    require_author(by, reason)
+    new = clean_name(new)
+    if not VALID_NAME.fullmatch(new) or new.encode(errors="replace").decode() != new:
+        raise DgawatchError(f"The new name {NAME_RULE}.")
+    with Site(settings) as site, site.changing() as database:
+        if (old := site.stored_name(old)) == new:
+            raise DgawatchError(f"It is already named {new!r}.")
+        database.execute(
+            "INSERT INTO transformers (namespace, transformer, kafka_partition) "
+            "VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
+            [LIVE, new, site.home(new)],
+        )
+        old_id, new_id = _ids(database, old, new)
+        if (exists := _has_history(database, new_id)) and not merge:
+            raise DgawatchError(
+                f"{new!r} has a history of its own. If they are one transformer, add --merge."
+            )
+        summary = f"merge of {old} into {new}" if exists else f"rename of {old} to {new}"
+        [(conflicts,)] = database.execute(CONFLICTS, [old_id, new_id])
+        if conflicts:
+            summary += f", whose own values stand in {conflicts:,} conflicting reading(s)"
+        change = add_change(database, "rename", summary, by, reason)
+        take_out(database, change.id, "transformer_id = %s", [old_id])
+        put_in(database, change.id, change.id, {"transformer_id": new_id})
+        database.execute(
+            "INSERT INTO wrong_values SELECT %s, time, source, gases, change, load_id "
+            "FROM wrong_values WHERE transformer_id = %s",
+            [new_id, old_id],
+        )
+        found = database.execute("SELECT sequence FROM cases WHERE transformer = %s", [old])
+        follow_rename(site, change, old, new, [number for (number,) in found])
+        listed = site.fleet().transformers
+    if old in listed and new not in listed:
+        say(
+            f"WARNING: the fleet file lists {old!r} but not {new!r}, which has the default "
+            "settings until you rename it there too and run `dgawatch fleet apply`."
+        )
+    return change
+
+
+def follow_rename(site: Site, change: Change, old: str, new: str, findings: Sequence[int]) -> None:
+    """Once the rows have moved, move the findings, and have both names judged again."""
+    database = site.database
+    database.execute("INSERT INTO renames VALUES (%s, %s, %s, %s)", [change.id, old, new, findings])
+    for number, time, fault, *gases in database.execute(
+        "SELECT sequence, time, fault, h2, ch4, c2h6, c2h4, c2h2 FROM cases "
+        "WHERE sequence = ANY(%s::bigint[]) AND transformer = %s",
+        [findings, old],
+    ).fetchall():
+        # Its id comes from its name, so that labelling it again still corrects it.
+        identity = Finding(gases=gases, fault=fault, transformer=new, time=time).id
+        database.execute(
+            "UPDATE cases SET transformer = %(name)s, id = CASE WHEN EXISTS "
+            "(SELECT FROM cases WHERE id = %(id)s) THEN id ELSE %(id)s END WHERE sequence = %(n)s",
+            {"name": new, "id": identity, "n": number},
+        )
+    old_id, new_id = _ids(database, old, new)
+    whole = not _has_history(database, old_id)
+    alerts = site.open_alerts((LIVE, old)) if whole else []
+    ask_to_judge(database, [old_id], change.id, Handover(leaves=whole))
+    ask_to_judge(database, [new_id], change.id, Handover(takes=alerts))
+
+
+def _ids(database: psycopg.Connection, *names: str) -> list[int]:
+    ids = unit_ids(database, [(LIVE, name) for name in names])
+    return [ids[LIVE, name] for name in names]
+
+
+def _has_history(database: psycopg.Connection, unit: int) -> bool:
+    found = database.execute("SELECT FROM readings WHERE transformer_id = %s LIMIT 1", [unit])
+    return bool(found.rowcount)

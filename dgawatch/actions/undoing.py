@@ -1,0 +1,93 @@
+"""Take back any change: a load, a correction, a rename, new settings, or an undo."""
+
+import psycopg
+
+from dgawatch.actions.fleet_settings import store_version, wait_for_settings
+from dgawatch.actions.renaming import follow_rename
+from dgawatch.actions.site import Site, require_author
+from dgawatch.output import say
+from models.errors import DgawatchError
+from stream.settings import Settings
+from stream.stores.changes import Change, add_change, ask_to_judge, read_changes
+from stream.stores.edits import IS_LOGGED, changed_units, put_in, take_out
+from stream.stores.fleet_store import stored_fleet
+
+ABSENT = f"""
+SELECT count(*) FROM changed_readings logged
+WHERE change = %s AND added = %s AND NOT EXISTS (SELECT FROM readings WHERE {IS_LOGGED})
+"""
+LATER_CHANGES = """
+SELECT max(change) FROM changed_readings JOIN changes ON id = change
+WHERE change > %s AND change <> %s AND in_force AND (transformer_id, time) IN (
+    SELECT transformer_id, time FROM changed_readings WHERE change = %s
+)
+"""
+
+
+def undo(settings: Settings, number: int, by: str, reason: str) -> Change:
+    require_author(by, reason)
+    with Site(settings) as site:
+        with site.changing() as database:
+            if not (undone := read_changes(database, [number]).get(number)):
+                raise DgawatchError(f"There is no change {number}. `dgawatch changes` lists them.")
+            if not undone.in_force:
+                raise DgawatchError(f"Change {number} has already been taken back.")
+            summary = f"undo of change {number}, {undone.summary}"
+            change = add_change(database, "undo", summary, by, reason, undoes=number)
+            _turn_over(database, undone)
+            versions = database.execute(
+                "SELECT text FROM fleet_versions WHERE change = %s", [number]
+            )
+            if version := versions.fetchone():
+                _undo_settings(database, change, undone, version[0])
+            else:
+                _undo_rows(site, change, undone)
+        if version:
+            wait_for_settings(site)
+            say("The fleet file is as you left it. Edit it too before the next `fleet apply`.")
+    return change
+
+
+def _turn_over(database: psycopg.Connection, undone: Change) -> None:
+    """Taking back an undo puts what it undid in force again, and so on down."""
+    database.execute("UPDATE changes SET in_force = NOT in_force WHERE id = %s", [undone.id])
+    if undone.undoes:
+        _turn_over(database, read_changes(database, [undone.undoes])[undone.undoes])
+
+
+def _undo_settings(database: psycopg.Connection, change: Change, undone: Change, text: str) -> None:
+    latest, in_force = stored_fleet(database)
+    if text != in_force:
+        raise DgawatchError(f"The settings have changed since. Undo change {latest} first.")
+    store_version(database, change, stored_fleet(database, before=undone.id)[1])
+
+
+def _undo_rows(site: Site, change: Change, undone: Change) -> None:
+    database = site.database
+    if undone.action == "load":
+        take_out(database, change.id, "load_id = %s", [undone.id])
+    else:
+        _require_present(database, change, undone, added=True)
+        logged = f"SELECT FROM changed_readings logged WHERE change = %s AND added AND {IS_LOGGED}"
+        units = list(changed_units(database, undone.id))
+        where = f"transformer_id = ANY(%s) AND EXISTS ({logged})"
+        take_out(database, change.id, where, [units, undone.id])
+        put_in(database, change.id, undone.id, {})
+        _require_present(database, change, undone, added=False)
+    renames = "SELECT new_name, old_name, findings FROM renames WHERE change = %s"
+    if rename := database.execute(renames, [undone.id]).fetchone():
+        follow_rename(site, change, *rename)
+    else:
+        ask_to_judge(database, changed_units(database, change.id), change.id)
+
+
+def _require_present(
+    database: psycopg.Connection, change: Change, undone: Change, added: bool
+) -> None:
+    """History must hold all that the change put in, and afterwards all that it took out."""
+    [(absent,)] = database.execute(ABSENT, [undone.id, added])
+    if absent:
+        [(later,)] = database.execute(LATER_CHANGES, [undone.id, change.id, undone.id])
+        advice = f"Undo change {later} first." if later else "Retract or undo those first."
+        problem = "have changed since" if added else "now have others in their place"
+        raise DgawatchError(f"Nothing was changed: {absent:,} of its rows {problem}. {advice}")

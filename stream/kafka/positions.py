@@ -1,0 +1,49 @@
+"""Ask, quickly and often, how far a partition reaches and how much of it is archived."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from confluent_kafka import Consumer, KafkaException, TopicPartition
+
+from stream.kafka.clients import KafkaUnavailable, consumer_config
+from stream.kafka.topics import ARCHIVERS
+from stream.settings import Settings
+
+TIMEOUT_SECONDS = 5
+Places = dict[tuple[str, int], int]
+
+
+class Positions:
+    def __init__(self, settings: Settings) -> None:
+        # It never subscribes, so it takes no work from the archivers.
+        self._consumer = Consumer(consumer_config(settings, ARCHIVERS) | {"log_level": 0})
+
+    def ends(self, topics: Iterable[str], partitions: Iterable[int]) -> Places:
+        """Return the offset after the last message, leaving out partitions that hold none."""
+        ends = {}
+        with _explained():
+            for place in [(topic, partition) for partition in partitions for topic in topics]:
+                span = self._consumer.get_watermark_offsets(TopicPartition(*place), TIMEOUT_SECONDS)
+                if span[0] < span[1]:
+                    ends[place] = span[1]
+        return ends
+
+    def unarchived(self, ends: Places) -> int:
+        """Return how many messages before these ends the archiver has yet to finish."""
+        with _explained():
+            places = [TopicPartition(*place) for place in ends]
+            found = self._consumer.committed(places, TIMEOUT_SECONDS) if places else []
+        return sum(max(0, ends[tp.topic, tp.partition] - max(0, tp.offset)) for tp in found)
+
+    def close(self) -> None:
+        self._consumer.close()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise KafkaUnavailable(
+            f"Kafka failed ({error.args[0].str()}). Start `dgawatch up`, or check kafka_servers."
+        ) from None

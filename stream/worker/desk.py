@@ -1,0 +1,98 @@
+"""What the live flow and the judging of history share, and the one way that either has effect."""
+
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from models.learning.model import default_model
+from models.units import Fleet
+from stream.kafka.outbox import Letter, Outbox
+from stream.kafka.topics import ALERTS
+from stream.messages import AlertMessage, Reading, UnitKey
+from stream.settings import Settings
+from stream.stores.fleet_store import LiveFleet
+from stream.stores.model_store import live_model
+from stream.stores.state_store import Overtaken, Progress, StateStore, Update, connect_redis
+
+
+@dataclass(eq=False)
+class Meanwhile:
+    """The readings that some transformers get while their history is being judged."""
+
+    partition: int
+    keys: set[UnitKey]
+    revision: bytes | None
+    """It is complete only while this is the partition's: another worker may have taken over."""
+    messages: list[Reading] = field(default_factory=list)
+
+
+class Desk:
+    """Hold `lock` from reading a partition's progress until `commit` returns."""
+
+    def __init__(self, settings: Settings, fleet: Fleet, on_progress: Callable[[], None]) -> None:
+        self.settings, self.on_progress = settings, on_progress
+        self.store = StateStore(connect_redis(settings))
+        self.outbox = Outbox(settings)
+        self.model, self.fleet = default_model(), fleet
+        self.live_fleet = LiveFleet(self.store.client, fleet)
+        self.lock = threading.RLock()
+        self.meanwhile: list[Meanwhile] = []
+        self.interrupted: set[int] = set()
+        """Partitions with results that may be published but are not saved."""
+        self.has_stale = threading.Event()
+        self.history_is_down = False
+        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self._refreshed_at = float("-inf")
+
+    def refresh(self, every_seconds: float = 1) -> None:
+        """Switch to the live model and settings, and say that this worker is alive."""
+        with self.lock:
+            if time.monotonic() - self._refreshed_at >= every_seconds:
+                self.model = live_model(self.store.client, self.model)
+                self.fleet = self.live_fleet()
+                self.store.announce(self._name, self.settings.partitions, self.model.version)
+                self._refreshed_at = time.monotonic()
+
+    def commit(
+        self,
+        partition: int,
+        progress: Progress,
+        update: Update,
+        alerts: Sequence[AlertMessage] = (),
+        letters: Iterable[Letter] = (),
+        judged: Sequence[Reading] = (),
+        **reached: Any,
+    ) -> Progress:
+        """Publish, then save. The order is what makes a crash harmless.
+
+        1. Alerts, so that every reading in history has had its own sent.
+        2. Assessments and rejects.
+        3. States. Saved any earlier, one could say "already alarmed" of an alarm never sent.
+        """
+        if self.store.progress(partition) != progress:  # What was loaded may be incomplete.
+            raise Overtaken
+        if judged:
+            self.interrupted.add(partition)
+        self.outbox.deliver(
+            (ALERTS, partition, alert.transformer, msgspec.json.encode(alert)) for alert in alerts
+        )
+        self.outbox.deliver(letters)
+        if alerts:
+            update.counts["alerts"] = len(alerts)
+        saved = self.store.save(partition, progress, update, **reached)
+
+        if judged:
+            self.interrupted.discard(partition)
+        for kept in self.meanwhile:
+            if (kept.partition, kept.revision) == (partition, progress.revision):
+                kept.revision = saved.revision
+                kept.messages += (m for m in judged if (m.namespace, m.transformer) in kept.keys)
+        if any(update.stale.values()):
+            self.has_stale.set()
+        return saved
