@@ -1,5 +1,6 @@
 """The monitors that the fleet file lists, and the lines that they share."""
 
+import dataclasses
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,12 +47,12 @@ class _Tables(msgspec.Struct):
     register_maps: dict[str, dict[str, Any]] = {}
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class Monitor:
     transformer: str
     line: Line
     unit: int
-    register_map: RegisterMap
+    register_map: RegisterMap = dataclasses.field(hash=False)
     poll_seconds: float
 
 

@@ -64,6 +64,12 @@ def test_own_maps_decode(fields, words, ppm):
     assert own_map(**fields).decode(dict(enumerate(words))).gases.get("h2") == ppm
 
 
+def test_a_fleet_file_read_twice_is_the_same_so_that_poll_does_not_restart(bench):
+    before = load_monitors(path := bench.fleet_file({"a": HOST}))
+    assert load_monitors(path) == before
+    assert load_monitors(bench.fleet_file({"a": f'{HOST}, map = "opt100", unit = 2'})) != before
+
+
 HOST = 'host = "127.0.0.1"'
 MAP = "[register_maps.own]\ncycle_hours = 1\n"
 
