@@ -27,6 +27,7 @@ from models.readings import (
     to_datetime,
     to_time_us,
 )
+from stream.kafka.mistaken_fields import is_mistaken
 from stream.messages import (
     LIVE,
     MAX_MESSAGE_BYTES,
@@ -206,7 +207,11 @@ def _decode_carefully(record: Record) -> list[Reading | Refusal]:
 
 def _decode_one(item: Any, payload: bytes, received_ms: int) -> Reading | Refusal:
     if isinstance(item, dict):
-        item = {name: value for name, value in item.items() if _is_meant(name, value)}
+        item = {
+            name: value
+            for name, value in item.items()
+            if _is_meant(name, value) or is_mistaken(name, value, item)
+        }
     try:
         reading = msgspec.convert(item, Reading)
         msgspec.json.encode(reading)  # Refuses broken text.

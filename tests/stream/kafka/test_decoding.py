@@ -52,6 +52,31 @@ def test_extra_fields_are_ignored(extra, packed):
     assert (batch.readings.gases[:, 0].tolist(), rejects) == ([41.5], [])
 
 
+@pytest.mark.parametrize(
+    "extra",
+    [
+        *(
+            {name: 80}
+            for name in ("n2_value", "dga.N2", "dissolvedNitrogen", "nitrogeno", "nitrogn")
+        ),
+        *({name: "test"} for name in ("namspace", "name_space", "soruce", "back_fill")),
+        {"gases": {"n2": 80}},
+    ],
+    ids=str,
+)
+def test_a_field_that_was_meant_as_one_of_ours_is_not_dropped_in_silence(extra):
+    batch, (reject,) = decoded(GOOD | extra)
+    assert len(batch.readings) == 0
+    assert f"`{next(iter(extra))}`" in reject.reason
+
+
+@pytest.mark.parametrize(
+    "field", ["h2_raw", "n2_limit", "o2_n2", "methanol", "resource", "source_id", "name", "config"]
+)
+def test_fields_that_only_resemble_ours_are_ignored(field):
+    assert decoded(GOOD | {field: 1})[1] == []
+
+
 @pytest.mark.parametrize("bad", [-300, 1e9, 10**400, "n/a", float("nan"), [1], True, None], ids=str)
 @pytest.mark.parametrize("field", ["water", "oil_temperature", "load", "Water"])
 def test_a_bad_value_beside_the_gases_costs_only_itself(field, bad):
