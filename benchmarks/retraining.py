@@ -17,7 +17,7 @@ from models.learning.model import Model
 from models.learning.promotion import count_right, retrain
 from models.learning.training import fit
 
-FIRST_DRAW = 1000
+FIRST_DRAW = 2000
 """The checks were set on draws with small seeds, so those would flatter them."""
 SMALL_BATCH, LEAST_LARGE_BATCH = 30, 100
 

@@ -34,12 +34,15 @@ MOST_RENAMED = 0.6
 """The share of a fault's references that the findings may speak against."""
 
 LEAST_CHANCE = 0.02
-EXCHANGE_ODDS = 1000.0
+EXCHANGE_ODDS, SWAP_ODDS = 1000.0, 20.0
+"""How much better the labels must fit with two gases exchanged, or two faults swapped."""
 
 
 def find_mistake(shipped: Model, findings: Cases) -> str | None:
     """Return a sentence on what is wrong with these findings, which are oldest first, or None."""
-    for check in (_exchanged_gases, _renamed_fault, _impossible_labels, _scattered_labels):
+    checks = (_exchanged_gases, _renamed_fault, _swapped_faults, _scattered_labels)
+    # Some faults have more impossible labels than others, so a part may have many by chance.
+    for check in (*checks, _impossible_labels):
         if mistake := check(shipped, findings):
             return f"Among the {len(findings):,} findings, {mistake}"
     # Years of right findings would otherwise hide a wrong batch.
@@ -47,7 +50,7 @@ def find_mistake(shipped: Model, findings: Cases) -> str | None:
         findings = findings.take(np.arange(len(findings) // 2, len(findings)))
         if _is_sorted_end(findings.labels):
             break
-        for check in (_exchanged_gases, _renamed_fault, _scattered_labels):
+        for check in checks:
             if mistake := check(shipped, findings):
                 return f"Among the newest {len(findings):,} findings, {mistake}"
     return None
@@ -69,22 +72,19 @@ def _is_sorted_end(labels: NDArray[np.str_]) -> bool:
 def _exchanged_gases(shipped: Model, findings: Cases) -> str | None:
     labelled = findings.labels[:, None] == np.array(FAULTS)
 
-    def fit_of(chances: NDArray[np.float32], right: NDArray[np.bool_] = labelled) -> float:
-        return float(np.log((chances * right).sum(axis=1) + LEAST_CHANCE).sum())
-
     def fit_with(gases: tuple[int, int]) -> float:
         samples = findings.samples.copy()
         samples[:, gases] = samples[:, gases[::-1]]
-        return fit_of(shipped.diagnose(samples).probabilities)
+        return _fit(shipped.diagnose(samples).probabilities, labelled)
 
     # An exchange must explain more than confusing two faults does, or than guessing.
     as_given = shipped.diagnose(findings.samples).probabilities
     rivals = [len(findings) * np.log(2 / len(FAULTS))]
     for pair in combinations(FAULTS, 2):
         either = np.isin(findings.labels, pair)[:, None] & np.isin(FAULTS, pair)
-        rivals.append(fit_of(as_given, labelled | either))
+        rivals.append(_fit(as_given, labelled | either))
     best = max(combinations(range(len(FAULT_GASES)), 2), key=fit_with)
-    if fit_with(best) < max(*rivals, fit_of(as_given) + np.log(EXCHANGE_ODDS)):
+    if fit_with(best) < max(*rivals, _fit(as_given, labelled) + np.log(EXCHANGE_ODDS)):
         return None
     return (
         f"the labels fit far better with {FORMULAS[best[0]]} and {FORMULAS[best[1]]} exchanged: "
@@ -114,6 +114,26 @@ def _renamed_fault(shipped: Model, findings: Cases) -> str | None:
     return None
 
 
+def _swapped_faults(shipped: Model, findings: Cases) -> str | None:
+    """Every finding of both faults is evidence, so this shows in fewer than a renaming does."""
+    chances = shipped.diagnose(findings.samples).probabilities
+    labelled = findings.labels[:, None] == np.array(FAULTS)
+    for one, other in combinations(range(len(FAULTS)), 2):
+        swapped = labelled.copy()
+        swapped[:, [one, other]] = labelled[:, [other, one]]
+        # Each label must fit the other fault better. One alone may be a site's own way.
+        gains = [
+            _fit(chances[rows], swapped[rows]) - _fit(chances[rows], labelled[rows])
+            for rows in labelled.T[[one, other]]
+        ]
+        if min(gains) > 0 and sum(gains) > np.log(SWAP_ODDS):
+            return (
+                f"those recorded as {FAULTS[one]} look like {FAULTS[other]}, and the other way "
+                "round: check the labels."
+            )
+    return None
+
+
 def _impossible_labels(shipped: Model, findings: Cases) -> str | None:
     possible = shipped.possible(findings.samples)
     count = int((~possible[np.arange(len(findings)), findings.label_indices(FAULTS)]).sum())
@@ -130,9 +150,14 @@ def _scattered_labels(shipped: Model, findings: Cases) -> str | None:
     if not (_is_excess(count, among, *UNSUPPORTED_SHARES) or count > MOST_UNSUPPORTED * among):
         return None
     return (
-        f"{count:,} contradict both the shipped cases and the site's other findings: "
-        "check the labels."
+        f"{count:,} name a fault that their gases rule out, or contradict both the shipped cases "
+        "and the site's other findings: check the labels."
     )
+
+
+def _fit(chances: NDArray[np.float32], labelled: NDArray[np.bool_]) -> float:
+    """Return the labels' log likelihood, in which no one label can count for too much."""
+    return float(np.log((chances * labelled).sum(axis=1) + LEAST_CHANCE).sum())
 
 
 def _is_excess(count: int, among: int, usual: float, too_many: float) -> bool:

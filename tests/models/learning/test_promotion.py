@@ -87,6 +87,12 @@ def test_findings_sorted_by_fault_are_no_mistake(last):
     assert find_mistake(SHIPPED, findings.take(np.argsort(findings.labels == last))) is None
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_two_swapped_faults_show_in_a_few_findings(seed):
+    findings = CORRUPTIONS["D1 and D2 swapped"](invented_cases(18, seed, noise=0.2), None)
+    assert re.search("D1.*D2|D2.*D1", find_mistake(SHIPPED, findings))
+
+
 def test_many_right_findings_do_not_hide_a_wrong_batch():
     findings = invented_cases(1000, noise=0.3)
     findings.labels[-70:] = np.roll(findings.labels[-70:], 1)
