@@ -1,8 +1,8 @@
 """The faults that a mixture of gases rules out, whatever any model has learned.
 
 Acetylene needs the heat of a spark, ethylene a hot spot, and partial discharge makes mostly
-hydrogen. Each line is drawn far outside the zones of IEC 60599, and none rules out the finding in
-any of the 117 inspected IEC TC 10 cases.
+hydrogen. The lines are drawn wide: none rules out the finding in any of the 117 inspected IEC TC 10
+cases.
 """
 
 import numpy as np
