@@ -1,6 +1,7 @@
 """How commands print: results on standard output, everything else on standard error."""
 
 import sys
+from collections import deque
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated
@@ -24,7 +25,12 @@ def print_jsonl(objects: Iterable[object]) -> None:
     sys.stdout.buffer.flush()
 
 
+said: deque[str] = deque(maxlen=1000)
+"""What this command has said, which a report repeats."""
+
+
 def say(message: str) -> None:
+    said.append(message)
     print(message, file=sys.stderr, flush=True)
 
 

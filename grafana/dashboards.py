@@ -69,16 +69,18 @@ def _worst_first() -> Json:
     likeliest = f"topk by (transformer) (1, dgawatch_fault_probability{{{IN_NAMESPACE}}})"
     queries = {
         "Status": per_transformer("status"),
+        "IEEE": per_transformer("ieee_status"),
         "Probability": f"max by (transformer, fault) ({likeliest})",
         "Next limit in": per_transformer("time_to_limit_seconds", pick="min"),
         "Last sample": "1000 * " + per_transformer("last_sample_timestamp_seconds"),
+        "Sample due": "1000 * " + per_transformer("next_sample_due_timestamp_seconds"),
         **{gas.upper(): per_transformer("gas_ppm", f', gas="{gas}"') for gas in FAULT_GASES},
     }
     # With one answer empty, Grafana's merge has no column to join by, and takes seconds.
     blanks = f"or on (transformer) (NaN * {queries['Status']})"
     targets = [at_present(f"{query} {blanks}", form="table") for query in queries.values()]
     values = [(f"Value #{chr(ord('A') + n)}", heading) for n, heading in enumerate(queries)]
-    headings = dict([("transformer", "Transformer"), values[0], ("fault", "Fault"), *values[1:]])
+    headings = dict([("transformer", "Transformer"), *values[:2], ("fault", "Fault"), *values[2:]])
     status_cells = {"mappings": STATUS_WORDS, "custom.cellOptions": {"type": "color-background"}}
     no_value = [{"type": "special", "options": {"match": "nan", "result": {"text": "–"}}}]
     return table(
@@ -94,6 +96,7 @@ def _worst_first() -> Json:
         overrides=[
             override("Transformer", {"links": [TRANSFORMER_LINK]}),
             override("Status", status_cells),
+            override("Sample due", {"unit": "time:YYYY-MM-DD"}),
             override("Probability", {"unit": "percentunit", "decimals": 0}),
             override("Next limit in", {"unit": "s"}),
             override("Last sample", {"unit": "dateTimeFromNow"}),

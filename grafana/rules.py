@@ -123,11 +123,12 @@ RULES = (
     ),
     Rule(
         name="ReadingsRejected",
-        condition="increase(dgawatch_rejects_total[15m]) > 0",
-        evidence=KAFKA_UP,
-        summary="Readings are being rejected",
-        description="The rejects table and the pipeline dashboard give each payload and its "
-        "reason. This clears after 15 minutes without a reject.",
+        condition="dgawatch_recent_rejects",
+        by=("cause", "units"),
+        evidence='dgawatch_store_up{store="postgres"} == 1',
+        summary="Readings are being rejected ({{ $labels.cause }}): {{ $labels.units }}",
+        description="`dgawatch rejects` says why, and what to mend. This clears after 15 minutes "
+        "without such a reject.",
     ),
     Rule(
         name="RetrainingFailed",

@@ -18,6 +18,7 @@ from grafana.panels import (
     table,
     variable,
 )
+from models.channels import OIL_CHANNELS, Channel
 from models.classical.triangles import TRIANGLE_1_CORNERS, TRIANGLE_1_GASES, TRIANGLE_1_ZONES
 from models.gases import FAULT_GASES, FAULTS, GASES, JUDGED_GASES, RATIOS
 from models.verdicts import Status
@@ -41,12 +42,22 @@ LIMITS = (Status.caution, Status.warning, Status.alarm)
 
 
 def transformer_dashboard() -> Json:
-    status = f"max(dgawatch_status{{{selector('namespace')}, {selector('transformer')}}})"
+    def now(metric: str, times: str = "") -> Json:
+        unit = f"{selector('namespace')}, {selector('transformer')}"
+        return at_present(f"{times}max(dgawatch_{metric}{{{unit}}})")
+
     alerts = f"""
         SELECT time, kind, state, status, fault, array_to_string(reasons, ' ') AS reasons
         FROM alerts WHERE {THIS_UNIT} ORDER BY time DESC, sequence DESC LIMIT 200"""
     panels = [
-        stat("Status now", at_present(status), 8, mappings=STATUS_WORDS),
+        stat("Status now", now("status"), 5, mappings=STATUS_WORDS),
+        stat("IEEE C57.104 status", now("ieee_status"), 4, noValue="no sample"),
+        stat(
+            "Sample due",
+            now("next_sample_due_timestamp_seconds", "1000 * "),
+            5,
+            unit="time:YYYY-MM-DD",
+        ),
         _sample_time("First sample", "min"),
         _sample_time("Last sample", "max"),
         table(
@@ -56,6 +67,7 @@ def transformer_dashboard() -> Json:
             overrides=[override("time|kind|state|status|fault", {"custom.width": 150}, "byRegexp")],
         ),
         *map(_gas_trend, JUDGED_GASES),
+        *map(_oil_trend, OIL_CHANNELS),
         _trend("CO and CO2 over 7 days (ppm/day)", {f"{g}_rate": g for g in ("co", "co2")}),
         _trend("Fault gases over 7 days (ppm/day)", {f"{g}_rate": g for g in FAULT_GASES}),
         _trend(
@@ -79,13 +91,19 @@ def transformer_dashboard() -> Json:
 
 def _sample_time(title: str, pick: str) -> Json:
     query = f"SELECT 1000 * extract(epoch FROM {pick}(time))::float8 AS sampled FROM {SAMPLES}"
-    return stat(title, sql(query), 8, unit="dateTimeAsIso")
+    return stat(title, sql(query), 5, unit="dateTimeAsIso")
 
 
 def _trend(title: str, names: dict[str, str], **settings: object) -> Json:
     selected = ", ".join(f'{column} AS "{name.upper()}"' for column, name in names.items())
     query = f"SELECT time, {selected} FROM {IN_RANGE} AND {TRUSTED} ORDER BY time"
     return chart(title, sql(query), width=12, **settings)
+
+
+def _oil_trend(channel: Channel) -> Json:
+    name = channel.name
+    query = f"SELECT time, {name} FROM {IN_RANGE} AND {name} IS NOT NULL ORDER BY time"
+    return chart(f"{channel.label} ({channel.unit})", sql(query), noValue="not measured")
 
 
 def _gas_trend(gas: str) -> Json:

@@ -121,3 +121,18 @@ def prometheus():
 @pytest.fixture(scope="session")
 def promtool():
     return shutil.which("promtool") or pytest.skip("needs Prometheus's promtool on PATH")
+
+
+@pytest.fixture
+def start_up(dgawatch, tmp_path, wait_for):
+    """Return a function that starts `up`, and gives its process with its output's path."""
+
+    def start(site, *arguments):
+        output = tmp_path / "up.txt"
+        with output.open("w") as file:
+            up = dgawatch.start("up", *arguments, settings=site, stderr=file)
+        wait_for(lambda: "dgawatch is up" in output.read_text() or up.poll() is not None, 300)
+        assert up.poll() is None, output.read_text()
+        return up, output
+
+    return start

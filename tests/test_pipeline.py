@@ -29,21 +29,6 @@ def pager():
         yield webhook
 
 
-@pytest.fixture
-def start_up(dgawatch, tmp_path, wait_for):
-    """Return a function that starts `up`, and gives its process with its output's path."""
-
-    def start(site, *arguments):
-        output = tmp_path / "up.txt"
-        with output.open("w") as file:
-            up = dgawatch.start("up", *arguments, settings=site, stderr=file)
-        wait_for(lambda: "dgawatch is up" in output.read_text() or up.poll() is not None, 300)
-        assert up.poll() is None, output.read_text()
-        return up, output
-
-    return start
-
-
 def arcing_unit(name):
     arc = {"faulty": 1, "faults": ["D2"], "onsets": ["sudden"], "artefacts": 0, "disorder": 0}
     readings = simulate_fleet(1, 60, seed=3, end=datetime.now(UTC), **arc).readings
@@ -134,7 +119,7 @@ def test_up_pages_for_live_alarms_only_and_keeps_its_data(
     assert query(moved, older) == history
     seen = ["close", "live-unit", "--by", "Duty engineer", "--reason", "Inspected"]
     assert dgawatch(*seen, settings=Settings(data_dir=moved.data_dir)).returncode == 0
-    wait_for(lambda: "live-unit: acetylene alert resolved" in pager.titles())
+    wait_for(lambda: "live-unit: acetylene alert closed by Duty engineer" in pager.titles())
     assert "live-unit: acetylene alarm" not in pager.titles()[paged:]
     assert_all_end(up, signal.SIGINT, wait_for)
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from dgawatch.actions.events import close_alerts
+from dgawatch.actions.site import Site
 from models.errors import DgawatchError
 from models.names import clean_name
 from stream.handling.alert_list import AlertList
@@ -62,8 +64,19 @@ def note(alerts: AlertList, choice: Choice, by: str, text: str) -> list[Handled]
 
 def close(alerts: AlertList, choice: Choice, by: str, reason: str) -> list[Handled]:
     """End the alerts. The engine ends its own, and takes the present levels as accepted."""
-    chosen, reason = _chosen(alerts, choice), _said(reason, "reason")
-    return _record(alerts, _standing(chosen), "closed", by, reason)
+    by, reason = _said(by, "author"), _said(reason, "reason")
+    if choice.transformer:  # The author means the alerts of all that has been sent so far.
+        with Site(alerts.settings) as site:
+            name = _require_known(alerts, choice.namespace, choice.transformer)
+            site.wait_for_workers("Nothing was closed", [site.home(name)])
+    chosen = _standing(_chosen(alerts, choice))
+    if engines := [
+        a.report for a in chosen if a.report.transformer and not a.report.is_by_the_clock
+    ]:
+        unit, seen = engines[0], {report.episode: report.revision for report in engines}
+        kinds = [report.kind for report in engines]
+        close_alerts(alerts.settings, unit.transformer, kinds, by, reason, unit.namespace, seen)
+    return _record(alerts, chosen, "closed", by, reason)
 
 
 def declare_outage(
@@ -114,15 +127,11 @@ def _chosen(alerts: AlertList, choice: Choice) -> list[Handled]:
 
 
 def _require_known(alerts: AlertList, namespace: str, name: str) -> str:
-    """Return the name as it is stored. One from an older release may not be a clean one."""
-    for spelling in (name, clean_name(name)):
-        is_listed = namespace == LIVE and spelling in alerts.fleet().transformers
-        if is_listed or alerts.store.unit(namespace, spelling).keys:
-            return spelling
-    raise DgawatchError(
-        f"No transformer named {name!r} has reported in the namespace {namespace!r}. "
-        "The fleet page lists the names."
-    )
+    """Return the name as it is stored, or as the fleet file lists one that has never reported."""
+    if namespace == LIVE and clean_name(name) in alerts.fleet().transformers:
+        return clean_name(name)
+    with Site(alerts.settings) as site:
+        return site.stored_name(name, namespace)
 
 
 def _standing(chosen: Sequence[Handled]) -> list[Handled]:

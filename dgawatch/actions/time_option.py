@@ -48,15 +48,9 @@ def parse_time(text: str) -> datetime:
     return time
 
 
-def parse_until(text: str, timezone: str) -> datetime:
-    """Read when a shelf or an outage ends. With no zone of its own, it is in the site's."""
-    try:
-        time = datetime.fromisoformat(text)
-    except ValueError:
-        raise DgawatchError(
-            f"Cannot read the time {text!r}. Write it as 2026-03-01T08:00."
-        ) from None
-    return time if time.tzinfo else time.replace(tzinfo=ZoneInfo(timezone) if timezone else UTC)
+def parse_until(text: str) -> datetime:
+    """Read when a shelf or an outage ends. A date means its start."""
+    return parse_span(text, "--until").bounds(needs_zone=False)[0]
 
 
 def _site_zone() -> tzinfo | None:

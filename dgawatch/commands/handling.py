@@ -105,8 +105,29 @@ def shelve(
     from dgawatch.actions import handling
 
     listing, choice = _alert_list(), _choice(transformer, kind, alert_id, namespace)
-    end = parse_until(until, listing.settings.timezone)
+    end = parse_until(until)
     _print(listing, handling.shelve(listing, choice, by, reason, end), output)
+
+
+@app.command(epilog='Example: dgawatch close north-t1 --by Ana --reason "Tap changer repaired"')
+def close(
+    by: By,
+    reason: Reason,
+    transformer: Transformer = "",
+    kind: Annotated[
+        list[str] | None, typer.Option(help="Only the alert of this kind, such as acetylene.")
+    ] = None,
+    alert_id: Id = "",
+    namespace: Namespace = "live",
+    output: FormatOption = Format.text,
+) -> None:
+    """End alerts as dealt with, and accept the transformer's present gas levels."""
+    from dgawatch.actions import handling
+
+    listing = _alert_list()
+    for each in kind or [""]:
+        choice = _choice(transformer, each, alert_id, namespace)
+        _print(listing, handling.close(listing, choice, by, reason), output)
 
 
 @app.command(epilog="Example: dgawatch unshelve north-t1 --by Ana")
@@ -177,7 +198,7 @@ def outage(
     if bool(until) == end:
         raise DgawatchError("Give --until to declare an outage, or --end to end one.")
     listing = _alert_list()
-    last = None if end else parse_until(until, listing.settings.timezone)
+    last = None if end else parse_until(until)
     entry = declare_outage(listing, by, reason, last, transformer, site)
     if output is Format.jsonl:
         print_jsonl([{"outage": entry.target, "until": last}])

@@ -24,16 +24,13 @@ def notify(
     from stream.paging.notifier import run_notifier
     from stream.paging.routing import read_routing
     from stream.paging.sending import NotDelivered, send
-    from stream.stores.fleet_store import LiveFleet
-    from stream.stores.state_store import connect_redis
 
     settings = load_settings()
     routing = read_routing(settings)
     if not (addresses := routing.addresses):
         raise DgawatchError("notify_url is not set. Set it to a webhook or an e-mail address.")
     if not test:
-        fleet = LiveFleet(connect_redis(settings), load_fleet(settings.fleet_file))
-        run_notifier(settings, routing, fleet, data_dir(settings))
+        run_notifier(settings, routing, load_fleet(settings.fleet_file), data_dir(settings))
         return
     failures = 0
     for address in addresses:

@@ -71,30 +71,6 @@ def replay(
     print_published(readings, namespace, output)
 
 
-@app.command(
-    epilog='Example: dgawatch close north-t1 --by "Duty engineer" --reason "Lead repaired"'
-)
-def close(
-    transformer: Transformer,
-    by: By,
-    reason: Reason,
-    kind: Annotated[
-        list[str] | None, typer.Option(help="Only this kind of alert, such as acetylene.")
-    ] = None,
-    namespace: Namespace = "live",
-    output: FormatOption = Format.text,
-) -> None:
-    """End a transformer's alerts as dealt with, and accept its present gas levels."""
-    from dgawatch.actions.events import close_alerts
-
-    closed = close_alerts(load_settings(), transformer, kind or (), by, reason, namespace)
-    if output is Format.jsonl:
-        fields = ("transformer", "kind", "status", "episode")
-        print_jsonl({name: getattr(alert, name) for name in fields} for alert in closed)
-    for alert in closed if output is Format.text else ():
-        print(printable(f"Closed the {alert.kind} {alert.status} of {alert.transformer}."))
-
-
 @app.command(epilog='Example: dgawatch record degassing north-t1 --by "Oil crew" --reason "Yearly"')
 def record(
     work: Work,

@@ -25,7 +25,6 @@ from stream.messages import LIVE
 routes = flask.Blueprint("alerts", __name__)
 
 MOST_LISTED = 500
-REFRESH_SECONDS = 60
 
 
 class Action(Choice, kw_only=True):
@@ -60,7 +59,7 @@ def listing() -> ResponseReturnValue:
         outages=alerts.outages(),
         sites=sorted({unit.site for unit in (fleet.defaults, *fleet.transformers.values())} - {""}),
     )
-    return page("Alerts", body, REFRESH_SECONDS)
+    return page("Alerts", body, is_live=True)
 
 
 @routes.get("/alert")
@@ -77,7 +76,7 @@ def one() -> ResponseReturnValue:
         return as_json(alert_record(alert, alerts.settings) | whole)
     lines = alert.report.lines(alerts.settings)
     body = _part("alert.html", alert=alert, lines=lines, timeline=timeline, is_whole=is_whole)
-    return page(alert.report.headline, body)
+    return page(alert.report.headline, body, is_live=True)
 
 
 @routes.post("/<any(acknowledge, shelve, unshelve, assign, note, close):verb>")
@@ -131,7 +130,7 @@ def alert_table(alerts: list[Handled], most: int = MOST_LISTED) -> Markup:
 def _until(text: str) -> datetime:
     if not text:
         raise DgawatchError("Say when it ends, in `until`.")
-    return parse_until(text, console().settings.timezone)
+    return parse_until(text)
 
 
 def _part(template: str, **values: object) -> Markup:

@@ -7,12 +7,12 @@ from dgawatch.pages.trends import History
 from models.gases import JUDGED_GASES
 from models.readings import Source, to_time_us
 from models.verdicts import Alert, Quality, Status
-from stream.messages import UnitKey
+from stream.messages import OIL, UnitKey
 from stream.settings import Settings
 from stream.stores.database import connect, read_columns
 
 CODED = {"source": Source, "status": Status, "quality": Quality}
-READINGS = f"SELECT time, {', '.join([*JUDGED_GASES, *CODED])} FROM history"
+READINGS = f"SELECT time, {', '.join([*JUDGED_GASES, *OIL, *CODED])} FROM history"
 ALERTS = "SELECT time, kind, state, status, fault, reasons FROM alerts {} ORDER BY time, sequence"
 
 
@@ -31,4 +31,5 @@ def read_past(settings: Settings, key: UnitKey) -> tuple[History, list[Alert]]:
         for column, enum in CODED.items()
     }
     time_us, gases = rows["time"].dt.epoch("us").to_numpy(), rows[JUDGED_GASES].to_numpy()
-    return History(time_us, gases, **{c: v.astype(np.uint8) for c, v in codes.items()}), alerts
+    source, status, quality = (codes[column].astype(np.uint8) for column in CODED)
+    return History(time_us, gases, source, status, quality, rows[OIL].to_numpy()), alerts

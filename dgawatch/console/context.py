@@ -7,6 +7,8 @@ import msgspec
 from flask.typing import ResponseReturnValue
 
 from dgawatch.access.directory import Directory
+from dgawatch.actions.posting import Intake
+from dgawatch.console.stages import Stages
 from models.errors import DgawatchError
 from models.units import Fleet
 from stream.handling.alert_list import AlertList
@@ -25,6 +27,8 @@ class Console:
         self._fleet = LiveFleet(self.store.client, fleet)
         self.directory = Directory(settings)
         self.alerts = AlertList(settings, self._fleet)
+        self.intake = Intake(settings)
+        self.stages = Stages(settings)
         self.exporter = Exporter(settings, fleet)
 
     @property

@@ -8,19 +8,17 @@ from dgawatch.console import live
 from dgawatch.console.alert_routes import alert_table
 from dgawatch.console.context import PLAIN_TEXT, console
 from dgawatch.console.guard import needs
-from dgawatch.console.layout import page
+from dgawatch.console.layout import notices, page
 from dgawatch.console.watchdog import paging_problems
 from dgawatch.pages.frame import ASSETS
-from stream.messages import LIVE, UnitKey
+from stream.messages import LIVE, UnitKey, stable_id
 from stream.metrics.exporter import CONTENT_TYPE
 from stream.stores.database import DatabaseUnavailable
 
 routes = flask.Blueprint("fleet", __name__)
 
-REFRESH_SECONDS = 60
-DETAIL_REFRESH_SECONDS = 300  # Longer, as a refresh undoes the zoom.
 MOST_ALERTS = 8
-FOR_MACHINES = ("fleet.metrics", "fleet.health", "fleet.watchdog")
+FOR_MACHINES = ("fleet.pulse", "fleet.metrics", "fleet.health", "fleet.watchdog")
 
 
 @routes.get("/")
@@ -31,7 +29,7 @@ def fleet_page() -> str:
     search = live.Search(name, namespace, status, asked.get("page", 1, int))
     ours = console()
     table = _open_alerts(None)
-    return page("Fleet", live.fleet_page(ours.store, ours.fleet, search, table), REFRESH_SECONDS)
+    return page("Fleet", live.fleet_page(ours.store, ours.fleet, search, table), is_live=True)
 
 
 @routes.get("/transformer")
@@ -43,7 +41,17 @@ def transformer_page() -> str:
     table = _open_alerts(key)
     if not (body := live.transformer_page(ours.store, ours.settings, ours.fleet, key, table)):
         flask.abort(404, f"No transformer named {name} has reported in the namespace {namespace}.")
-    return page(name, body, DETAIL_REFRESH_SECONDS)
+    return page(name, body, is_live=True)
+
+
+@routes.get("/pulse")
+@needs(Role.viewer)
+def pulse() -> ResponseReturnValue:
+    """Open pages ask this all the time. It is cheap, and changes when they must be renewed."""
+    store = console().store
+    store.unit(LIVE, "")  # Raises unless Redis holds the whole fleet.
+    marks = store.counters().get("alerts"), console().alerts.journal.changes(), notices()
+    return stable_id(marks), PLAIN_TEXT
 
 
 @routes.get("/metrics")

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from dgawatch.access.roles import Role
 from dgawatch.console.context import console
 from dgawatch.console.guard import enable_forms, may, visitor
+from dgawatch.console.stages import NO_WORKER
 from dgawatch.pages.frame import served_page
 from dgawatch.pages.views import render_view
 from stream.paging.status import pager_status
@@ -23,16 +24,26 @@ def part(template: str, **values: Any) -> Markup:
     return render_view(template, csrf_field=_csrf_field, **access, **values)
 
 
-def page(title: str, body: Markup, refresh_seconds: int = 0) -> str:
-    settings, menu, pager, problems = console().settings, Markup(), None, []
+def page(title: str, body: Markup, is_live: bool = False, retry_seconds: int = 0) -> str:
+    """A live page renews itself, and marks itself when it cannot."""
+    menu = Markup()
     with suppress(*OUTAGES):  # The page may be about just that.
         menu = part("menu.html", visitor=visitor(), here=flask.request.full_path[1:].rstrip("?"))
-        pager = pager_status(console().store.client)
-        problems = pager.problems if pager and may(Role.viewer) else []
+    return served_page(title, body, menu, notices(), is_live, retry_seconds)
+
+
+def notices() -> list[str]:
+    """Say what is wrong with dgawatch itself. Strangers learn only whether anyone is paged."""
+    ours, pager, faults = console(), None, []
+    with suppress(*OUTAGES):
+        pager = pager_status(ours.store.client)
+        if may(Role.viewer):
+            faults = ours.stages.faults() + (pager.problems if pager else [])
+            if not ours.store.workers():
+                faults = list(dict.fromkeys([NO_WORKER, *faults]))
     # In a cluster, only `notify` may have been given the addresses.
-    has_addresses = pager.addresses if pager else settings.notify_url or settings.routes
-    notices = [NOBODY_IS_PAGED] * (not has_addresses) + problems
-    return served_page(title, body, refresh_seconds, menu, notices)
+    has_addresses = pager.addresses if pager else ours.settings.notify_url or ours.settings.routes
+    return faults + [NOBODY_IS_PAGED] * (not has_addresses)
 
 
 def _csrf_field() -> Markup:

@@ -17,6 +17,7 @@ from dgawatch.pages.views import Verdict
 from models.gases import FAULTS, GASES, NO_FAULT
 from models.units import Fleet
 from models.verdicts import Status
+from stream.handling.reports import OVERDUE, silence_report
 from stream.messages import LIVE, UnitKey
 from stream.settings import Settings
 from stream.stores.database import DatabaseUnavailable
@@ -27,12 +28,7 @@ log = logging.getLogger(__name__)
 
 ROWS_PER_PAGE = 200
 BUCKETS = 700
-NO_WORKER = (
-    "No worker is running, so new readings are not being judged and this may be out of date."
-)
-NO_HISTORY = (
-    "PostgreSQL is not answering, so trends and past alerts are missing. The status is current."
-)
+NO_HISTORY = "Trends and past alerts are missing, as PostgreSQL is not answering."
 
 
 @dataclass(frozen=True)
@@ -70,12 +66,14 @@ def fleet_page(store: StateStore, fleet: Fleet, search: Search, open_alerts: str
     wanted = Status.__members__.get(search.status)
     listed = found if wanted is None else [row for row in found if statuses[row] == wanted]
     start = max(min(search.page - 1, (len(listed) - 1) // ROWS_PER_PAGE), 0) * ROWS_PER_PAGE
+    # The counts are of a whole namespace, so that a filter or a replay cannot hide an alarm.
+    counted = [row for row, key in enumerate(keys) if key[0] == (search.namespace or LIVE)]
     return views.overview(
         "Fleet",
-        statuses[found],
+        statuses[counted],
         [_verdict(view, row, keys[row], fleet) for row in listed[start : start + ROWS_PER_PAGE]],
-        subtitle=f"Worst first, as of {datetime.now(UTC):%Y-%m-%d %H:%M:%S}",
-        notices=[] if store.workers() else [NO_WORKER],
+        subtitle=f"Worst first, as of {datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC. "
+        f"The counts are of all of {search.namespace or 'the live fleet'}.",
         open_alerts=open_alerts,
         search=replace(search, namespaces=sorted({namespace for namespace, _ in keys})),
         more=_paging(search, start, len(listed)) if keys else "No transformer has reported yet.",
@@ -89,7 +87,7 @@ def transformer_page(
     view = read_fleet(store, fleet, time.time(), only=key)
     if not view.keys and not view.never_reported:
         return None
-    notices = [] if store.workers() else [NO_WORKER]
+    notices = []
     try:
         history, alerts = read_past(settings, key)
     except (DatabaseUnavailable, psycopg.Error) as error:
@@ -118,7 +116,7 @@ def _verdict(view: FleetView, row: int, key: UnitKey, fleet: Fleet) -> Verdict:
             name=name,
             link=link,
             status=Status.unknown,
-            reasons=["It is in the fleet file but has never reported. Check its name and monitor."],
+            reasons=["It is in the fleet file but has never reported. Check its name."],
             time=None,
             gases=np.full(len(GASES), np.nan),
             settings=fleet.settings_for(name),
@@ -128,12 +126,15 @@ def _verdict(view: FleetView, row: int, key: UnitKey, fleet: Fleet) -> Verdict:
     verdict = verdict_of(name, link, view.snapshot, row, view.states[row], fleet, tags)
     reasons = list(verdict.reasons)
     if view.silent[row]:
-        silence = (
-            f"No reading has come since {views.when(verdict.time)}, when its status was "
-            f"{verdict.status.name}. Check the monitor and its link."
+        quiet = silence_report(view, row, fleet)
+        what = "sample" if quiet.kind == OVERDUE else "reading"
+        since = f"No {what} has come since {views.when(verdict.time)}"
+        jump = quiet.figures * quiet.urgent
+        said = " ".join(
+            [f"{since}, when its status was {verdict.status.name}.", *jump, quiet.action]
         )
-        reasons.insert(len(reasons) if verdict.status > Status.unknown else 0, silence)
-        tags = [*tags, "Silent"]
+        reasons.insert(len(reasons) if verdict.status > Status.unknown and not jump else 0, said)
+        tags = [*tags, "Sample overdue" if quiet.kind == OVERDUE else "Silent"]
     if namespace == LIVE and verdict.settings.retired:
         tags = [*tags, f"Retirement date {verdict.settings.retired}"]
     return replace(verdict, status=Status(view.status[row]), reasons=reasons, tags=tags)

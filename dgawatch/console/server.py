@@ -16,7 +16,14 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from dgawatch.access.tls import check_tls
-from dgawatch.console import access_routes, alert_routes, fleet_routes, guard, sign_in
+from dgawatch.console import (
+    access_routes,
+    alert_routes,
+    fleet_routes,
+    guard,
+    reading_routes,
+    sign_in,
+)
 from dgawatch.console.context import PLAIN_TEXT, Console, as_json, is_api
 from dgawatch.console.layout import page
 from dgawatch.output import say
@@ -37,7 +44,7 @@ def create_app(settings: Settings, fleet: Fleet) -> flask.Flask:
     ours = app.extensions["dgawatch"] = Console(settings, fleet)
     guard.install(app, settings, ours.store.client)
     sign_in.install(app, settings)
-    for module in (fleet_routes, alert_routes, access_routes):
+    for module in (fleet_routes, alert_routes, reading_routes, access_routes):
         app.register_blueprint(module.routes)
     for kind in (HTTPException, DgawatchError, *OUTAGES):
         app.register_error_handler(kind, _explain)
@@ -66,7 +73,7 @@ def _explain(error: Exception) -> ResponseReturnValue:
         return flask.make_response(as_json({"error": cause}, status)), status, headers
     body = Markup('<h1>{}</h1><p class="notice alarm" role="alert">{}</p>').format(title, cause)
     retries = status == 503 and flask.request.method in guard.READING
-    return page(title, body, RETRY_SECONDS * retries), status, headers
+    return page(title, body, retry_seconds=RETRY_SECONDS * retries), status, headers
 
 
 def serve(settings: Settings, fleet: Fleet) -> None:

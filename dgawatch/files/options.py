@@ -136,6 +136,10 @@ def reads_file(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _check_report(report: Path, file: Path) -> None:
+    if report.suffix.lower() in (".pdf", ".xlsx", ".docx"):
+        raise DgawatchError(
+            f"A report is a web page, so {report} needs another name. Use .html, and print to PDF."
+        )
     """Refuse, before any work, a report that cannot be written or would destroy data."""
     with suppress(OSError):  # Reading or writing will name the cause.
         if not report.parent.is_dir():

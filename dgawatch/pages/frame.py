@@ -19,6 +19,7 @@ Figure = dict[str, Any]
 ASSETS = {
     "page.css": files("dgawatch.pages") / "static" / "page.css",
     "page.js": files("dgawatch.pages") / "static" / "page.js",
+    "live.js": files("dgawatch.pages") / "static" / "live.js",
     "plotly.js": files("plotly") / "package_data" / "plotly.min.js",
 }
 
@@ -37,10 +38,10 @@ def render(template: str, **values: Any) -> Markup:
 
 
 def served_page(
-    title: str, body: Markup, refresh_seconds: int, menu: Markup, notices: Sequence[str]
+    title: str, body: Markup, menu: Markup, notices: Sequence[str], is_live: bool, refresh: int
 ) -> str:
-    around = {"inlined": None, "refresh": refresh_seconds, "menu": menu, "notices": notices}
-    return render("frame.html", title=title, body=body, **around)
+    around = {"menu": menu, "notices": notices, "is_live": is_live, "refresh": refresh}
+    return render("frame.html", title=title, body=body, inlined=None, **around)
 
 
 def write_views(path: Path, title: str, body: Markup) -> None:

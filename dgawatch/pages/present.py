@@ -16,7 +16,7 @@ def verdict_of(
     name: str, link: str, now: Snapshot, row: int, state: np.void, fleet: Fleet, tags: Sequence[str]
 ) -> Verdict:
     settings = in_column(fleet.settings_for(name), now.sealed[row])
-    sampled_us = now.last_time_us[row]
+    sampled_us, due_us = now.last_time_us[row], now.next_sample_due_us[row]
     return Verdict(
         name=name,
         link=link,
@@ -28,6 +28,8 @@ def verdict_of(
         fault=now.fault[row],
         probabilities=now.probabilities[row],
         tags=tags,
+        ieee_status=int(now.ieee_status[row]),
+        next_sample_due=to_datetime(due_us) if due_us else None,
         rates=now.rates[row],
         days_to_limit=now.days_to_limit[row],
     )

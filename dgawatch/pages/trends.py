@@ -1,8 +1,8 @@
 """The trend chart: status and alerts above one panel per gas, on a shared time axis."""
 
 import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from dgawatch.pages.frame import Figure, plot_text
 from dgawatch.pages.thinning import thin
+from models.channels import GAS_CHANNELS, OIL_CHANNELS
 from models.gases import JUDGED_GASES
 from models.readings import DAY_US, HOUR_US, Source
 from models.standards.limits import Limits, figure
 from models.verdicts import Alert, Quality, Status
 
-GAS_LABELS = ("H₂", "CH₄", "C₂H₆", "C₂H₄", "C₂H₂", "CO", "CO₂")
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+GAS_LABELS = tuple(gas.label.translate(SUBSCRIPTS) for gas in GAS_CHANNELS[: len(JUDGED_GASES)])
 STATUS_COLOURS = ("#1b7443", "#a88400", "#6b7684", "#e06a00", "#bd1626")
 LINE_COLOUR, FAINT_COLOUR, GRID_COLOUR = "#1f5fa8", "#8a94a1", "#edf0f4"
 LIMIT_DASHES = {Status.caution: "dot", Status.warning: "dash", Status.alarm: "solid"}
@@ -36,14 +38,46 @@ class History:
     source: NDArray[np.uint8]
     status: NDArray[np.uint8]
     quality: NDArray[np.uint8]
+    oil: NDArray[np.float64] | None = None
+    """A column for each of `OIL_CHANNELS`."""
 
     @property
     def trusted(self) -> NDArray[np.bool_]:
         return (self.quality == Quality.good) | (self.quality == Quality.late)
 
 
+@dataclass(frozen=True)
+class Curve:
+    label: str
+    unit: str
+    values: NDArray[np.float64]
+    trusted: NDArray[np.bool_]
+    levels: dict[Status, float]
+
+
+def _curves(history: History, limits: Limits) -> Iterator[Curve]:
+    """Yield each channel that was ever measured. A doubt about the gases is none about the oil."""
+    sampled = history.source <= Source.lab  # A close carries levels, which are no readings.
+    curves = [
+        Curve(
+            label,
+            "ppm",
+            values,
+            history.trusted,
+            {s: getattr(limits, s.name)[gas] for s in LIMIT_DASHES},
+        )
+        for gas, (label, values) in enumerate(zip(GAS_LABELS, history.gases.T, strict=False))
+    ]
+    if history.oil is not None:
+        pairs = zip(OIL_CHANNELS, history.oil.T, strict=True)
+        curves += [Curve(each.label, each.unit, values, sampled, {}) for each, values in pairs]
+    for curve in curves:
+        if not np.isnan(values := np.where(sampled, curve.values, np.nan)).all():
+            yield replace(curve, values=values)
+
+
 def trend_figure(history: History, alerts: Sequence[Alert], limits: Limits, buckets: int) -> Figure:
-    measured = [g for g in range(len(JUDGED_GASES)) if not np.isnan(history.gases[:, g]).all()]
+    measured = list(_curves(history, limits))
     height = (len(measured) + 1) * (PANEL_PIXELS + GAP_PIXELS) - GAP_PIXELS
 
     def panel(number: int, **more: Any) -> dict[str, Any]:
@@ -66,14 +100,16 @@ def trend_figure(history: History, alerts: Sequence[Alert], limits: Limits, buck
     alerts = alerts[-MOST_ALERTS_MARKED:]
     on_top = [*_status_traces(history, buckets), *_event_traces(history, alerts)]
     traces = [_alert_lines(alerts), *(trace | {"yaxis": "y2"} for trace in on_top)]
-    for number, gas in enumerate(measured, 1):
+    for number, curve in enumerate(measured, 1):
         axis = f"y{number + 2}"
         layout[f"yaxis{number + 2}"] = panel(number, nticks=4)
-        traces += [trace | {"yaxis": axis} for trace in _gas_traces(history, gas, buckets)]
-        levels = {status: getattr(limits, status.name)[gas] for status in LIMIT_DASHES}
-        layout["meta"]["limits"][axis] = list(levels.values())
-        key = [f'<b style="font-size:14px">{GAS_LABELS[gas]}</b>']
-        for status, ppm in levels.items():
+        traces += [trace | {"yaxis": axis} for trace in _traces(history, curve, buckets)]
+        key = [f'<b style="font-size:14px">{curve.label}</b>']
+        if curve.levels:
+            layout["meta"]["limits"][axis] = list(curve.levels.values())
+        else:
+            key.append(curve.unit)
+        for status, ppm in curve.levels.items():
             colour = STATUS_COLOURS[status]
             line = {"color": colour, "width": 1, "dash": LIMIT_DASHES[status]}
             ends = {"xref": "paper", "x0": 0, "x1": 1, "yref": axis, "y0": ppm, "y1": ppm}
@@ -141,6 +177,10 @@ def _status_traces(history: History, buckets: int) -> list[dict[str, Any]]:
     plain = {"mode": "lines", "hoverinfo": "skip"}
     step = {"shape": "hv", "color": "#c6cdd6", "width": 1}
     traces = [{"x": time_ms, "y": statuses, "line": step, **plain}]
+    newest = {"color": [STATUS_COLOURS[status] for status in statuses[-1:]], "size": 8}
+    traces.append(
+        {"x": time_ms[-1:], "y": statuses[-1:], "marker": newest, **plain, "mode": "markers"}
+    )
     for status in np.unique(statuses[:-1]):
         starts = np.flatnonzero(statuses[:-1] == status)
         x = time_ms[starts[:, None] + (0, 1, 1)].ravel()
@@ -185,10 +225,10 @@ def _alert_text(alert: Alert) -> str:
     return "<br>".join([f"<b>{alert.kind} alert</b>", *map(plot_text, lines)])
 
 
-def _gas_traces(history: History, gas: int, buckets: int) -> list[dict[str, Any]]:
-    values = np.ascontiguousarray(history.gases[:, gas])
+def _traces(history: History, curve: Curve, buckets: int) -> list[dict[str, Any]]:
+    values = curve.values
     measured, lab = ~np.isnan(values), history.source == Source.lab
-    hover = f"%{{x}}<br>{GAS_LABELS[gas]} %{{y}} ppm"
+    hover = f"%{{x}}<br>{curve.label} %{{y}} {curve.unit}"
 
     def series(where: NDArray[np.bool_], buckets: int, note: str = "") -> dict[str, Any]:
         time_us, ppm = history.time_us[where], values[where]
@@ -202,7 +242,7 @@ def _gas_traces(history: History, gas: int, buckets: int) -> list[dict[str, Any]
             x, y = np.insert(x, breaks, x[breaks]), np.insert(y, breaks, np.nan)
         return {"x": x, "y": y, "hovertemplate": f"{hover}{note}<extra></extra>"}
 
-    trusted = measured & history.trusted
+    trusted = measured & curve.trusted
     line = {"color": LINE_COLOUR, "width": 1.3}
     mode = "lines" if np.count_nonzero(trusted & ~lab) > FEW_READINGS else "lines+markers"
     traces = [

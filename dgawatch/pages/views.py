@@ -10,18 +10,20 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from dgawatch.pages.duval import duval_figures
-from dgawatch.pages.frame import chart, render
+from dgawatch.pages.frame import chart, paragraph, render, table
 from dgawatch.pages.trends import GAS_LABELS, History, trend_figure
+from models.channels import OIL_CHANNELS
 from models.classical.opinions import METHOD_TITLES, ZONE_MEANINGS, second_opinions
 from models.classical.triangles import triangle_1_points
 from models.gases import CO, FAULTS, NO_FAULT
 from models.readings import Source, to_datetime
 from models.standards.limits import Limits, figure, gas_statuses, limits_for
 from models.units import UnitSettings
-from models.verdicts import Alert, Status
+from models.verdicts import Alert, Quality, Status
 
 SYMBOLS = {"normal": "✓", "caution": "●", "unknown": "?", "warning": "▲", "alarm": "◆"}
 MOST_ALERTS_LISTED = 200
+MOST_READINGS_LISTED = 30
 TRACK_POINTS = 40
 
 
@@ -41,6 +43,9 @@ class Verdict:
     probabilities: NDArray[np.floating]
     tags: Sequence[str] = ()
     """Short facts shown beside the name, such as its namespace."""
+    ieee_status: int = 0
+    """1 to 3, or 0 with no laboratory sample."""
+    next_sample_due: datetime | None = None
     rates: NDArray[np.floating] | None = None
     days_to_limit: NDArray[np.floating] | None = None
     methods: dict[str, str | None] | None = None
@@ -103,11 +108,13 @@ def detail(
         notices=notices,
         open_alerts=open_alerts,
         trends=trends,
+        trends_end=when(to_datetime(history.time_us[-1])) if history and trends else "",
         duval=duval_charts(points, captions, track=True) if has_place else [],
         has_gases=np.isfinite(verdict.gases).any(),
         has_track=len(points) > 1,
         methods={METHOD_TITLES[method]: zone for method, zone in methods.items()},
         alerts=alert_table(alerts),
+        readings=_reading_table(history) if history and trends else "",
     )
 
 
@@ -125,6 +132,27 @@ def alert_table(alerts: Sequence[Alert], links: dict[str, str] | None = None) ->
     """List the latest alerts, newest first; with `links`, name and link their transformers."""
     latest = [(to_datetime(alert.time_us), alert) for alert in alerts[-MOST_ALERTS_LISTED:][::-1]]
     return render_view("alerts.html", latest=latest, total=len(alerts), links=links)
+
+
+def _reading_table(history: History) -> Markup:
+    """The chart's newest points as text, for a keyboard, a screen reader or no JavaScript."""
+    values = history.gases[:, : len(GAS_LABELS)]
+    header = ["Sampled", "Source", "Status", "Quality", *GAS_LABELS]
+    oil = np.empty((len(values), 0)) if history.oil is None else history.oil
+    measured = np.flatnonzero(np.isfinite(oil).any(axis=0))
+    header += [f"{OIL_CHANNELS[n].label}, {OIL_CHANNELS[n].unit}" for n in measured]
+    rows = [
+        [
+            when(to_datetime(history.time_us[row])),
+            Source(history.source[row]).name,
+            Status(history.status[row]).name,
+            Quality(history.quality[row]).name,
+            *map(_number, [*values[row], *oil[row, measured]]),
+        ]
+        for row in range(len(values))[::-1][:MOST_READINGS_LISTED]
+    ]
+    more = f"These are the latest {len(rows)} of {len(values):,}." * (len(values) > len(rows))
+    return table(header, rows) + paragraph(more)
 
 
 def when(time: datetime | None) -> str:

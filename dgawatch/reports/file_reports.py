@@ -1,18 +1,24 @@
 """The pages' views of a backtest or a file of samples, as one self-contained HTML file."""
 
+import shlex
+import sys
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
 from dgawatch.files.reader import Samples
+from dgawatch.output import said
 from dgawatch.pages import views
-from dgawatch.pages.frame import render, write_views
+from dgawatch.pages.frame import paragraph, render, write_views
 from dgawatch.pages.present import verdict_of
 from dgawatch.pages.trends import History
 from dgawatch.pages.views import Verdict
+from dgawatch.settings import load_settings
 from models.diagnosis.lone_sample import SampleDiagnoses
 from models.engine.snapshot import snapshot
 from models.gases import NO_FAULT
@@ -42,7 +48,8 @@ def write_backtest_report(
     worst_alert = [max((a.status for a in alerts_of[name]), default=0) for name in names]
     # A unit that alarmed and has since recovered is what a backtest is run to find.
     worst_ever = np.maximum(worst_alert, now.status)
-    detailed = set(np.argsort(-worst_ever, kind="stable")[:MOST_DETAILED].tolist())
+    standing = np.where(now.status >= Status.warning, now.status, 0).astype(int)
+    detailed = set(np.lexsort((-worst_ever, -standing))[:MOST_DETAILED].tolist())
     order = np.lexsort((-worst_ever, -now.status.astype(int)))[:MOST_LISTED].tolist()
     verdicts = {
         unit: verdict_of(
@@ -73,6 +80,7 @@ def write_backtest_report(
             readings.source[rows],
             assessments.status[rows],
             assessments.quality[rows],
+            None if readings.oil is None else readings.oil[rows],
         )
         pages["" if alone else unit] = views.detail(
             verdicts[unit], history, alerts_of[names[unit]], back="#" * (not alone), buckets=buckets
@@ -89,7 +97,7 @@ def write_backtest_report(
             more=_left_out(len(names), "transformers", "Give --transformer NAME for another."),
             sections=[("Alerts", views.alert_table(alerts, links))],
         )
-    write_views(path, "Backtest", render("views.html", views=pages))
+    _write(path, "Backtest", pages)
 
 
 def write_diagnosis_report(
@@ -131,7 +139,25 @@ def write_diagnosis_report(
             sections=_sample_trends(samples, diagnoses, fleet, order),
             duval=faulty and views.duval_charts(samples.gases[faulty], captions, track=False),
         )
-    write_views(path, "Diagnosis", render("views.html", views=pages))
+    _write(path, "Diagnosis", pages)
+
+
+def _write(path: Path, title: str, pages: dict[Any, Markup]) -> None:
+    """A report travels without its terminal, so it says how it was made and what was assumed."""
+    settings = load_settings()
+    command = shlex.join(["dgawatch", *sys.argv[1:]])
+    origin = [
+        f"Made on {datetime.now(UTC):%Y-%m-%d %H:%M} UTC by: {command}",
+        *(
+            f"The setting {n} was {v}."
+            for n in ("fleet_file", "timezone")
+            if (v := getattr(settings, n))
+        ),
+    ]
+    first_the_overview = {"": pages[""]} | pages
+    write_views(
+        path, title, render("views.html", views=first_the_overview, origin=origin, notes=said)
+    )
 
 
 def _left_out(count: int, plural: str, remedy: str) -> str:
@@ -147,7 +173,11 @@ def _sample_trends(
     dated = np.flatnonzero([time is not None for time in samples.times])
     time_us = np.array([to_time_us(time) for time in samples.times if time], np.int64)
     counts = np.bincount(samples.unit[dated], minlength=len(samples.transformers))
-    units = [unit for unit in dict.fromkeys(samples.unit[worst_first].tolist()) if counts[unit] > 1]
+    units = [
+        unit
+        for unit in dict.fromkeys([*samples.unit[worst_first].tolist(), *range(len(counts))])
+        if counts[unit] > 1
+    ]
     sections = []
     for unit in units[:MOST_SAMPLE_TRENDS]:
         own = np.flatnonzero(samples.unit[dated] == unit)
@@ -159,9 +189,17 @@ def _sample_trends(
             np.full(len(rows), Source.monitor, np.uint8),
             diagnoses.status[rows],
             np.full(len(rows), Quality.good, np.uint8),
+            None if samples.oil is None else samples.oil[rows],
         )
         limits = limits_for(fleet.settings_for(name))
         limits = replace(limits, alarm=limits.lone_alarm)
         chart = views.trend_chart(history, [], limits, MOST_BUCKETS // 3)
         sections.append((f"Trends of {name}, in ppm", chart))
+    if len(units) > MOST_SAMPLE_TRENDS:
+        shown = (
+            f"Trends are drawn for the worst {MOST_SAMPLE_TRENDS} of {len(units):,} transformers."
+        )
+        sections.append(
+            ("Other trends", paragraph(f"{shown} Give --transformer NAME for another."))
+        )
     return sections

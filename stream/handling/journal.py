@@ -8,18 +8,21 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 import psycopg
 import redis
 
+from models.fleet_toml import parse_fleet
 from models.units import Fleet
 from stream.handling.life_cycle import (
     DELIVERIES,
     OUTAGES_EPISODE,
     Entry,
     alert_entries,
+    belongs_on_a_timeline,
     fold,
     latest_report,
 )
@@ -27,11 +30,12 @@ from stream.messages import AlertMessage, UnitKey
 from stream.patience import OUTAGES
 from stream.settings import Settings
 from stream.stores.database import connect, migrate
+from stream.stores.fleet_store import stored_fleet
 from stream.stores.state_store import connect_redis
 
 PREFIX = "dgawatch:handling:1:"
 UNARCHIVED, UNSETTLED, COPIED = (PREFIX + name for name in ("unarchived", "unsettled", "copied"))
-ENDED = PREFIX + "ended"
+ENDED, CHANGES = PREFIX + "ended", PREFIX + "changes"
 WRITE_LOCK = 0xD6A0011
 COLUMNS = ", ".join(Entry.__struct_fields__)
 INSERT = f"""
@@ -95,6 +99,10 @@ class Journal:
         """Return the episodes that may yet need someone's attention."""
         self._require_copy()
         return [episode.decode() for episode in self._redis.smembers(UNSETTLED)]
+
+    def changes(self) -> int:
+        """Return a number that differs after each new entry."""
+        return int(self._redis.get(CHANGES) or 0)
 
     def ended_within(self, seconds: float) -> list[str]:
         return [e.decode() for e in self._redis.zrangebyscore(ENDED, time.time() - seconds, "inf")]
@@ -166,7 +174,13 @@ def record_alerts(
     connection: psycopg.Connection, alerts: Iterable[tuple[AlertMessage, int]]
 ) -> None:
     """For the archiver, so that alerts have timelines even where no `notify` runs."""
-    archive(connection, alert_entries(alerts, Fleet()))
+    if live := [pair for pair in alerts if belongs_on_a_timeline(pair[0])]:
+        archive(connection, alert_entries(live, _parsed(stored_fleet(connection)[1])))
+
+
+@lru_cache(maxsize=1)
+def _parsed(fleet_text: str) -> Fleet:
+    return parse_fleet(fleet_text, "in force")
 
 
 def has_paged(connection: psycopg.Connection) -> bool:
@@ -175,6 +189,7 @@ def has_paged(connection: psycopg.Connection) -> bool:
 
 
 def _copy(pipeline: Any, entries: Iterable[Entry]) -> None:
+    pipeline.incr(CHANGES)
     for entry in entries:
         pipeline.hsetnx(_key(entry.episode), entry.id, msgspec.json.encode(entry))
         if entry.what == "ended":

@@ -1,14 +1,16 @@
 """One shape for every alert, whether the engine, the clock or the pipeline raised it."""
 
 import re
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, tzinfo
+from functools import cache, partial
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
 
+from models.engine.snapshot import unconfirmed_jump
 from models.gases import JUDGED_GASES
 from models.readings import to_datetime
 from models.standards.limits import figure
@@ -22,6 +24,8 @@ SILENCE, NEVER_REPORTED, OVERDUE = CLOCK_KINDS = ("silence", "never_reported", "
 MOST_FIGURES = 3
 # Control characters, line separators, and the marks that reverse the text after them.
 NOT_TEXT = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+UTC_TIME = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d) UTC")
+"""How the engine writes a time in its reasons."""
 LIVE_MARKUP = re.compile(r"(?<!\w)@(?=\w)|@(?=everyone|here)|<(?=[@!#/a-zA-Z])|\](?=\()")
 
 
@@ -62,10 +66,22 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
 
     def lines(self, settings: Settings) -> list[str]:
         """What to do comes first: a phone shows only the start."""
-        label = "Last reading" if self.is_by_the_clock else "Sampled"
-        sampled = [f"{label} {local_time(self.time, settings)}."] if self.time else []
-        lines = (self.action, self.standing, *self.figures, *sampled)
-        return [one_line(line) for line in lines if line]
+        label = {SILENCE: "Last reading", OVERDUE: "Last sample"}.get(self.kind, "Sampled")
+        sampled = [f"{label} {_sample_time(self.time, settings)}."] if self.time else []
+        figures = [UTC_TIME.sub(partial(_in_local_time, settings), text) for text in self.figures]
+        return [one_line(line) for line in (self.action, self.standing, *figures, *sampled) if line]
+
+
+def _in_local_time(settings: Settings, found: re.Match[str]) -> str:
+    return local_time(datetime.fromisoformat(found[1]).replace(tzinfo=UTC), settings)
+
+
+def _sample_time(time: datetime, settings: Settings) -> str:
+    """A laboratory's bare date is kept as midnight UTC, which further west is the day before."""
+    local, in_utc = local_time(time, settings), time.astimezone(UTC)
+    is_another_day = not local.startswith(f"{in_utc:%Y-%m-%d}")
+    is_midnight = not (in_utc.hour or in_utc.minute)
+    return f"{in_utc:%Y-%m-%d %H:%M} UTC" if is_midnight and is_another_day else local
 
 
 def one_line(text: str) -> str:
@@ -78,8 +94,16 @@ def inert(text: str) -> str:
 
 
 def local_time(time: datetime, settings: Settings) -> str:
-    zone = ZoneInfo(settings.timezone) if settings.timezone else UTC
-    return f"{time.astimezone(zone):%Y-%m-%d %H:%M %Z}"
+    return f"{time.astimezone(_zone(settings.timezone)):%Y-%m-%d %H:%M %Z}"
+
+
+@cache
+def _zone(name: str) -> tzinfo:
+    """A mistyped setting must not stop a page, and the time says which zone it is in."""
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return UTC
 
 
 def unit_at_site(transformer: str, site: str) -> str:
@@ -132,23 +156,36 @@ def standing_reports(view: FleetView, fleet: Fleet) -> list[Report]:
 def _silences(view: FleetView, fleet: Fleet, standing: dict[str, list[str]]) -> Iterator[Report]:
     for row in np.flatnonzero(view.silent).tolist():
         namespace, name = view.keys[row]
-        if namespace != LIVE:
-            continue
-        site, last_us = fleet.settings_for(name).site, int(view.snapshot.last_time_us[row])
-        figures = [_gas_values(view.snapshot.gases[row])]
-        yield Report(
-            episode=stable_id(name, SILENCE, last_us),
-            transformer=name,
-            site=site,
-            kind=SILENCE,
-            status="unknown",
-            urgent=False,
-            headline=f"{unit_at_site(name, site)} has gone silent",
-            action="Check the monitor and its link.",
-            figures=tuple(filter(None, figures)),
-            standing=f"Still standing: {', '.join(standing[name])}." if name in standing else "",
-            time=to_datetime(last_us),
-        )
+        if namespace == LIVE:
+            yield silence_report(view, row, fleet, standing.get(name, []))
+
+
+def silence_report(view: FleetView, row: int, fleet: Fleet, standing: Sequence[str] = ()) -> Report:
+    (_, name), now = view.keys[row], view.snapshot
+    site, last_us = fleet.settings_for(name).site, int(now.last_time_us[row])
+    unit, jump = unit_at_site(name, site), unconfirmed_jump(view.states[row])
+    kind, headline, action = SILENCE, f"{unit} has gone silent", "Check the monitor and its link."
+    figures = [jump or _gas_values(now.gases[row])]
+    if not now.has_monitor[row]:
+        due = to_datetime(now.next_sample_due_us[row])
+        kind, headline = OVERDUE, f"{unit}: sample overdue"
+        action, figures = "Take an oil sample.", [f"It was due on {due:%Y-%m-%d}.", *figures]
+    elif jump:
+        headline += " after a jump in gas"
+        action = "Find out now whether it has tripped. Check its protection and gas relay."
+    return Report(
+        episode=stable_id(name, kind, last_us),
+        transformer=name,
+        site=site,
+        kind=kind,
+        status="alarm" if jump else "unknown",
+        urgent=bool(jump),
+        headline=headline,
+        action=action,
+        figures=tuple(filter(None, figures)),
+        standing=f"Still standing: {', '.join(standing)}." if standing else "",
+        time=to_datetime(last_us),
+    )
 
 
 def _gas_values(gases: np.ndarray) -> str:

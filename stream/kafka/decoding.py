@@ -183,8 +183,7 @@ def _decode_carefully(record: Record) -> list[Reading | Refusal]:
         sizes = f"The message has {len(value)} bytes; the limit is {MAX_MESSAGE_BYTES}."
         return [Refusal("too large", f"{sizes} Split it.", value)]
     try:
-        # Unlike msgspec, this gets past NaN and broken text, so a flaw costs only its own reading.
-        items = json.loads(value.decode(errors="surrogateescape"), strict=False)
+        items = _parse(value)
     except (ValueError, RecursionError) as error:
         return [Refusal("malformed", NOT_A_READING.format(error), value)]
     if not isinstance(items, list):
@@ -203,6 +202,22 @@ def _decode_carefully(record: Record) -> list[Reading | Refusal]:
         "have a transformer and a time."
     )
     return [*results, Refusal("malformed", reason, _as_json([s[0] for s in scraps]).encode())]
+
+
+def decode_each(body: bytes, received_ms: int, most: int) -> list[Reading | Refusal]:
+    """Return an outcome for each item, in order, or one refusal for the whole."""
+    try:
+        items = _parse(body)
+    except (ValueError, RecursionError) as error:
+        return [Refusal("malformed", NOT_A_READING.format(error), body)]
+    if len(items := items if isinstance(items, list) else [items]) > most:
+        return [Refusal("too large", f"Send at most {most:,} readings at a time.", body)]
+    return [_decode_one(item, _as_json(item).encode(), received_ms) for item in items]
+
+
+def _parse(value: bytes) -> Any:
+    """Unlike msgspec, this gets past NaN and broken text, so a flaw costs only its own reading."""
+    return json.loads(value.decode(errors="surrogateescape"), strict=False)
 
 
 def _decode_one(item: Any, payload: bytes, received_ms: int) -> Reading | Refusal:

@@ -24,7 +24,7 @@ def alert_metrics(view: FleetView, fleet: Fleet, alerts: AlertList) -> str:
         handled = {alert.report.episode: alert for alert in alerts.handled(standing, others)}
     engine = [
         labels(
-            **_page(engine_report(record.alert, fleet), fleet, settings),
+            **_page(engine_report(record.alert, fleet), settings),
             status=record.alert.status,
             id=record.alert.id,
             pages=str(_pages(record.alert)).lower(),
@@ -34,7 +34,7 @@ def alert_metrics(view: FleetView, fleet: Fleet, alerts: AlertList) -> str:
     ]
     silences = [
         labels(
-            **_page(report, fleet, settings),
+            **_page(report, settings),
             urgent=str(report.urgent).lower(),
             unit=inert(unit_at_site(report.transformer, report.site)),
         )
@@ -47,9 +47,7 @@ def alert_metrics(view: FleetView, fleet: Fleet, alerts: AlertList) -> str:
         if alert.is_quiet or (alert.seen and not alert.stands)
     ]
     ends = [
-        labels(
-            **_page(alert.report, fleet, settings), about="alarm" if alert.was_urgent else "warning"
-        )
+        labels(**_page(alert.report, settings), about="alarm" if alert.was_urgent else "warning")
         for episode in ended
         if (alert := handled.get(episode)) and alert.report.ending and not alert.shelved
         if alert.report.transformer and not alert.report.is_by_the_clock
@@ -65,15 +63,15 @@ def alert_metrics(view: FleetView, fleet: Fleet, alerts: AlertList) -> str:
 
 
 def _pages(alert: AlertMessage) -> bool:
-    """An alarm that is only restated, as after a rename, must go on being repeated."""
-    return alert.pages or (alert.already_told and alert.status == "alarm")
+    """What is only restated is no news, but an alarm must go on being repeated."""
+    return alert.pages and (alert.status == "alarm" or not alert.already_told)
 
 
-def _page(report: Report, fleet: Fleet, settings: Settings) -> dict[str, str]:
+def _page(report: Report, settings: Settings) -> dict[str, str]:
     return {
         "namespace": report.namespace,
         "transformer": report.transformer,
-        "site": fleet.settings_for(report.transformer).site,
+        "site": report.site,
         "kind": report.kind,
         "episode": report.episode,
         "headline": inert(report.headline),

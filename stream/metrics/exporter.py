@@ -5,9 +5,9 @@ absence nor their slowness can hide a gas alarm.
 """
 
 import shutil
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 from pathlib import Path
 
@@ -18,49 +18,24 @@ from prometheus_client.utils import floatToGoString
 from models.learning.model import Model
 from models.units import Fleet
 from stream.handling.alert_list import AlertList
+from stream.handling.reports import inert, one_line
 from stream.kafka import topics
 from stream.metrics.alert_metrics import alert_metrics
 from stream.metrics.fleet_metrics import fleet_metrics
+from stream.metrics.probe import Probe
 from stream.retraining.status import read_status
 from stream.settings import Settings
 from stream.stores.database import connect
 from stream.stores.fleet_store import LiveFleet
 from stream.stores.fleet_view import read_fleet
 from stream.stores.model_store import live_model
+from stream.stores.rejects import RejectGroup, recent_rejects
 from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, StateStore, connect_redis
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
+RECENT = timedelta(minutes=15)
+MOST_NAMED = 5
 PROBE_WAIT_SECONDS = 0.7
-MUTE_SECONDS = 20
-
-
-class Probe:
-    """Asks a server for metrics in the background, one question at a time."""
-
-    def __init__(self, ask: Callable[[], list[Metric]]) -> None:
-        self._ask = ask
-        self._lock = threading.Lock()
-        self._asking = threading.Thread()
-        self._asked_at = 0.0
-        self._answer: list[Metric] | None = None
-
-    def start(self) -> threading.Thread:
-        with self._lock:
-            if not self._asking.is_alive():
-                self._asked_at = time.monotonic()
-                self._asking = threading.Thread(target=self._run, daemon=True)
-                self._asking.start()
-            return self._asking
-
-    def answer(self) -> list[Metric] | None:
-        """Return the latest metrics, or None if the server failed or has long been mute."""
-        return self._answer if time.monotonic() - self._asked_at < MUTE_SECONDS else None
-
-    def _run(self) -> None:
-        try:
-            self._answer = self._ask()
-        except Exception:  # Whatever went wrong, the server is of no use, and store_up says so.
-            self._answer = None
 
 
 class Exporter:
@@ -156,7 +131,20 @@ class Exporter:
     def _ask_postgres(self) -> list[Metric]:
         with connect(self._settings) as connection:
             [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
-        return [_gauge("history_bytes", "The size of the PostgreSQL database.", size)]
+            groups = recent_rejects(connection, datetime.now(UTC) - RECENT)
+        size = _gauge("history_bytes", "The size of the PostgreSQL database.", size)
+        return [size, _rejects_by_cause(groups)]
+
+
+def _rejects_by_cause(groups: list[RejectGroup]) -> Metric:
+    counts = _gauge("recent_rejects", "In the last 15 minutes.", labels=["cause", "units"])
+    for cause in {group.cause for group in groups}:
+        own = [group for group in groups if group.cause == cause]
+        names = sorted({group.transformer or "an unnamed sender" for group in own})
+        more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+        units = inert(one_line(", ".join(names[:MOST_NAMED]) + more))
+        counts.add_metric([cause, units], sum(group.count for group in own))
+    return counts
 
 
 def _gauge(

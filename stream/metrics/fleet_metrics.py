@@ -44,6 +44,17 @@ def _status_families(view: FleetView, units: NDArray[np.object_]) -> Iterator[st
     sampled = view.snapshot.last_time_us != 0
     times = zip(units[sampled], (view.snapshot.last_time_us[sampled] / 1e6).tolist(), strict=True)
     yield gauge("last_sample_timestamp_seconds", "When the last sample was taken.", times)
+    for name, meaning, values in (
+        ("ieee_status", "1 to 3, by IEEE C57.104.", view.snapshot.ieee_status),
+        (
+            "next_sample_due_timestamp_seconds",
+            "When to sample.",
+            view.snapshot.next_sample_due_us / 1e6,
+        ),
+    ):
+        yield gauge(
+            name, meaning, zip(units[values != 0], values[values != 0].tolist(), strict=True)
+        )
     yield flags("silent", "Present while readings are overdue.", units[view.silent])
     yield flags("never_reported", "Present for a listed unit with no reading.", missing.values())
 

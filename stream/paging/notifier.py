@@ -33,8 +33,9 @@ from stream.paging.pager import Pager
 from stream.paging.routing import Routing
 from stream.patience import OUTAGES
 from stream.settings import Settings
+from stream.stores.fleet_store import LiveFleet
 from stream.stores.fleet_view import read_fleet
-from stream.stores.state_store import StatesUnavailable
+from stream.stores.state_store import StatesUnavailable, connect_redis
 
 log = logging.getLogger(__name__)
 
@@ -47,9 +48,7 @@ RESTING_SHARE = 0.9
 """On a large fleet, a look takes long enough that its thread must rest for longer."""
 
 
-def run_notifier(
-    settings: Settings, routing: Routing, fleet: Callable[[], Fleet], folder: Path
-) -> None:
+def run_notifier(settings: Settings, routing: Routing, fleet: Fleet, folder: Path) -> None:
     """Run until interrupted, or until a thread fails."""
     keys = [address.key for address in routing.addresses]
     with closing(NoticeLedger(folder / "notify.sqlite", keys)) as ledger:
@@ -62,13 +61,15 @@ class Notifier:
         self,
         settings: Settings,
         routing: Routing,
-        fleet: Callable[[], Fleet],
+        fleet: Fleet,
         ledger: NoticeLedger,
         folder: Path,
     ) -> None:
         self._settings, self._ledger, self._folder = settings, ledger, folder
         self._pager = Pager(settings, routing, ledger, time.time())
-        self._alerts = AlertList(settings, fleet)
+        self._alerts = AlertList(settings, LiveFleet(connect_redis(settings), fleet))
+        self._fleet = fleet
+        """As last read: an alarm cannot wait for Redis to say which site it is at."""
         self._conditions = Conditions(settings.prometheus_url)
         first = {a.key: a for _, addresses in routing.first_called() for a in addresses}.values()
         self._couriers = [
@@ -86,6 +87,7 @@ class Notifier:
             partial(self._repeat, self._heed_people, TICK_SECONDS),
             partial(self._repeat, self._write_timelines, TICK_SECONDS),
             partial(self._repeat, self._announce, 1),
+            partial(self._repeat, self._read_fleet_settings, TICK_SECONDS),
             *(partial(courier.run, self._stop) for courier in self._couriers),
         ]
         with ThreadPoolExecutor(len(jobs)) as pool:
@@ -115,6 +117,9 @@ class Notifier:
             self._alerts.journal.add(entries)
             self._ledger.forget_receipts(entries)
 
+    def _read_fleet_settings(self) -> None:
+        self._fleet = self._alerts.fleet()
+
     def _announce(self) -> None:
         problems = [said for courier in self._couriers for said in courier.problems(time.time())]
         status.announce(
@@ -128,8 +133,9 @@ class Notifier:
         self._pager.observe("pipeline", findings, time.time())
 
     def _look_at_the_clock(self) -> None:
-        now, fleet = time.time(), self._alerts.fleet()
+        now = time.time()
         try:
+            fleet = self._alerts.fleet()
             view = read_fleet(self._alerts.store, fleet, now)
         except (*OUTAGES, StatesUnavailable):
             self._pager.check_standing(None)
@@ -176,7 +182,7 @@ class Notifier:
                     consumer.commit(offsets=list(finished.values()), asynchronous=True)
 
     def _hear(self, alerts: list[tuple[AlertMessage, int]]) -> None:
-        fleet = self._alerts.fleet()
+        fleet = self._fleet
         heard = [(alert.id, engine_report(alert, fleet), alert.pages) for alert, _ in alerts]
         self._ledger.write(Changes(entries=alert_entries(alerts, fleet)))
         self._pager.hear(heard, time.time())

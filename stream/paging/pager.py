@@ -13,7 +13,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from stream.handling.life_cycle import Handled, happening
+from stream.handling.life_cycle import Entry, Handled, happening
 from stream.handling.reports import Report
 from stream.messages import stable_id
 from stream.paging.conditions import Findings
@@ -111,9 +111,14 @@ class Pager:
                 alert = handling.get(followed.report.episode)
                 if not alert or alert.report.revision < followed.news:
                     continue
-                state = alert.is_quiet, bool(alert.shelved or alert.closed)
+                closed = alert.closed if followed.source != "engine" else None  # It tells its own.
+                state = alert.is_quiet, bool(alert.shelved or closed)
                 if state == (followed.is_quiet, followed.is_shelved):
                     continue
+                if closed:
+                    report = _closed(followed.report, closed)
+                    for address in self._hearers_of_the_end(report, followed):
+                        self._queue(address, "ended", report, followed.source, now, "")
                 if followed.is_quiet and not alert.is_quiet:
                     followed.since, followed.paged = now, {}
                     followed.occasion = "back" if followed.told else "raised"
@@ -192,7 +197,7 @@ class Pager:
     ) -> None:
         notice_id = id or stable_id(report.episode, report.revision, occasion, now)
         is_alone = source == "engine" or report.urgent
-        group = notice_id if is_alone else (report.kind, report.ending, report.action)
+        group = notice_id if is_alone else (report.kind, report.ending)
         self._pages[address, occasion, group].append((notice_id, report))
 
     def _standing(self) -> list[tuple[str, Followed]]:
@@ -215,6 +220,22 @@ def _is_worse(report: Report, old: Report) -> bool:
     """A pipeline fault's figures are its causes."""
     has_new_cause = not report.transformer and bool(set(report.figures) - set(old.figures))
     return report.urgent and (has_new_cause or not old.urgent)
+
+
+def _closed(report: Report, entry: Entry) -> Report:
+    words = {
+        "headline": f"Closed by {entry.author}: {report.headline}",
+        "action": f"Why: {entry.remark}",
+    }
+    return replace(
+        report,
+        ending="closed",
+        by=entry.author,
+        reason=entry.remark,
+        urgent=False,
+        figures=(),
+        **words,
+    )
 
 
 def _end_of(report: Report, reporting: Collection[str]) -> Report:

@@ -12,16 +12,19 @@ from models.engine.judge import judge
 from models.engine.snapshot import watched_source
 from models.engine.state import new_states
 from models.learning.model import default_model
-from models.readings import EPOCH
+from models.readings import EPOCH, Source
 from models.units import Fleet
 from models.verdicts import Assessments, Quality
+from stream.handling.acknowledge_rows import acknowledgements
+from stream.handling.journal import remember
 from stream.kafka.decoding import Batch, Record, decode, reject_reading, to_batch
 from stream.kafka.outbox import Letter
 from stream.kafka.topics import ASSESSMENTS, READINGS, REJECTS, home_partition
 from stream.messages import Reading, UnitKey
 from stream.settings import Settings
 from stream.stores.fleet_store import settings_digest
-from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, Progress, StoredUnits
+from stream.stores.standing_alerts import open_alerts
+from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, Progress, StoredUnits, Update
 from stream.worker.caretaker import Caretaker
 from stream.worker.desk import Desk
 from stream.worker.live_alerts import stop_waiting, track_alerts
@@ -99,12 +102,22 @@ class Processor:
                 update.counts = _counts(len(batch.messages), time.time() - step[0].timestamp / 1000)
 
                 # 4. Publish, then save.
+                self._acknowledge(partition, batch, update)
                 progress = desk.commit(
                     partition, progress, update, alerts, letters, batch.messages, **reached
                 )
                 desk.on_progress()
             if desk.history_is_down:
                 stop_waiting(desk, partition, time.time())
+
+    def _acknowledge(self, partition: int, batch: Batch, update: Update) -> None:
+        for row in np.flatnonzero(batch.readings.source == Source.acknowledge).tolist():
+            key = batch.units[batch.readings.unit[row]]
+            records = update.alerts.get(key) or self._store.load_alerts(partition, [key])[key]
+            standing = open_alerts(records).values()
+            remember(
+                self._store.client, acknowledgements(batch.messages[row], standing, self.desk.fleet)
+            )
 
     def _load(
         self, partition: int, batch: Batch, received_ms: int, letters: list[Letter]

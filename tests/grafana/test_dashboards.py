@@ -58,7 +58,7 @@ def seed(site):
     for hours_ago in range(200, -1, -4):
         rise = (200 - hours_ago) / 10
         site.send(HOSTILE_NAME, hours_ago, c2h2=12, c2h4=5 + rise, h2=20 + 2 * rise)
-    site.send(HOSTILE_NAME, 50, source="lab", c2h2=12)
+    site.send(HOSTILE_NAME, 50, source="lab", c2h2=12, water=9, oil_temperature=50, load=0.6)
     site.send("healthy", 8, 4, 0)
     site.send("negative", 0, h2=-1)
 

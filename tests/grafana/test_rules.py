@@ -22,6 +22,7 @@ from tests.watching import Site, samples
 
 RULE_NAMED = {rule.name: rule for rule in RULES}
 UP, KAFKA = 'up{job="dgawatch"}', 'dgawatch_store_up{store="kafka"}'
+POSTGRES = 'dgawatch_store_up{store="postgres"}'
 LIVE_UNIT = 'namespace="live", transformer="t1"'
 WORDS = 'episode="e1", headline="Look", explanation="Why.", link="http://link"'
 WORKER = 'consumer="worker", partition="0"'
@@ -63,7 +64,9 @@ EPISODES = {
         f"dgawatch_lag_messages{{{WORKER}}}": steady(500),  # A backlog alone is no stall.
         f"dgawatch_finished_messages_total{{{WORKER}}}": [*range(10), *[9] * 20, *range(10, 40)],
     },
-    "ReadingsRejected": {"dgawatch_rejects_total": [7] * 15 + [8] * 45},
+    "ReadingsRejected": {
+        'dgawatch_recent_rejects{cause="malformed", units="t1"}': episode(None, 3)
+    },
     "RetrainingFailed": {"dgawatch_retraining_failed": episode(0, 1)},
     "RetrainingOverdue": {
         "dgawatch_retraining_due_timestamp_seconds": [-3000] * 30 + [90_000] * 30
@@ -76,7 +79,7 @@ EPISODES = {
         "dgawatch_redis_limit_bytes": steady(1000),
         "dgawatch_redis_used_bytes": episode(500, 950),
     },
-    "StoreDown": {'dgawatch_store_up{store="postgres"}': episode(1, 0)},
+    "StoreDown": {KAFKA: episode(1, 0)},
     "ExporterDown": {UP: episode(1, 0)},
 }
 
@@ -87,7 +90,7 @@ def check(promtool, tmp_path):
     write_prometheus_config(tmp_path, "serve:18080")
 
     def run(series, expectations, **other_tests):
-        series = {UP: steady(1), KAFKA: steady(1)} | series
+        series = {UP: steady(1), KAFKA: steady(1), POSTGRES: steady(1)} | series
         case = {
             "interval": "1m",
             "input_series": [
@@ -140,7 +143,8 @@ def test_the_rule_fires_alone_and_clears(check, name):
 @pytest.mark.parametrize("name", [rule.name for rule in RULES if rule.evidence])
 def test_an_alert_stands_while_nobody_can_tell(check, name):
     series = {key: [*values[:26], None] for key, values in EPISODES[name].items()}
-    series |= {UP: [1] * 26 + [0] * 34, KAFKA: [1] * 26 + [None]}
+    series = dict.fromkeys((KAFKA, POSTGRES), [1] * 26 + [None]) | series
+    series[UP] = [1] * 26 + [0] * 34
     # Grafana keeps the last state when its query is empty.
     check(series, [(55, FIRING, only(name) | only("ExporterDown")), (55, in_grafana(name), {})])
 

@@ -1,7 +1,10 @@
 "use strict";
 
 const CONFIG = { responsive: true, displaylogo: false, modeBarButtons: [["toImage"]] };
+const PRINT_PIXELS = 660;
 const LAYOUT = {
+  // Under a finger, dragging must scroll the page. The buttons still choose a span.
+  dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
   font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#3d4957" },
   hoverlabel: { align: "left", bgcolor: "#fff", bordercolor: "#c6cdd6", font: { color: "#17212e" } },
 };
@@ -53,17 +56,27 @@ async function draw(element) {
   element.dataset.drawn = "";
 }
 
-// A report holds many views, each in a template. The address's fragment picks one.
+// A report holds many views, each as text. The address's fragment picks one.
 function showView() {
   const stage = document.getElementById("stage");
   if (stage) {
     const view = document.getElementById(`view-${location.hash.slice(1)}`);
     stage.querySelectorAll(".chart").forEach((element) => Plotly.purge(element));
-    stage.replaceChildren((view ?? document.getElementById("view-")).content.cloneNode(true));
+    stage.innerHTML = (view ?? document.getElementById("view-")).textContent;
     scrollTo(0, 0);
   }
   document.querySelectorAll(".chart").forEach(draw);
 }
 
+// Paper is narrower than a screen, and would cut off the newest samples.
+function resizeCharts(width) {
+  for (const element of document.querySelectorAll(".chart[data-drawn]")) {
+    const share = element.closest(".pair") ? 0.5 : 1;
+    Plotly.relayout(element, { width: width && share * width, autosize: !width });
+  }
+}
+
+addEventListener("beforeprint", () => resizeCharts(PRINT_PIXELS));
+addEventListener("afterprint", () => resizeCharts(null));
 addEventListener("hashchange", showView);
 showView();

@@ -98,7 +98,7 @@ def test_a_close_covers_only_what_its_author_saw(running):
         close_alerts(settings, "t1", [], *WHO, seen=seen)
 
     (closed,) = running.lines("close", "t1", "--kind", "acetylene", *WHO_OPTIONS)
-    assert closed["episode"] in seen and "acetylene" not in running.episodes("t1")
+    assert closed["id"] in seen and "acetylene" not in running.episodes("t1")
     assert running.query("SELECT kinds, c2h2 FROM history WHERE source = 'close'") == [
         (["acetylene"], 200)
     ]

@@ -69,11 +69,13 @@ def test_the_commands_handle_an_alert_and_leave_it_standing(dgawatch, alerts):
     assert (shelved["handling"], shelved["status"], shelved["stands"]) == ("shelved", "alarm", True)
     assert run("unshelve", "--by", "Ana")[0]["handling"] == "unacknowledged"
     assert run("assign", "--to", "Ben", "--by", "Ana")[0]["owner"] == "Ben"
+    assert run("acknowledge", "--by", "Ben")[0]["stands"]
     run("note", "--by", "Ben", "--reason", "Two\nlines")
     told = [(entry["what"], entry["by"]) for entry in run("timeline")]
-    assert told == [("shelved", "Ana"), ("unshelved", "Ana"), ("assigned", "Ana"), ("noted", "Ben")]
+    by_ana = [(what, "Ana") for what in ("shelved", "unshelved", "assigned")]
+    assert told == [*by_ana, ("acknowledged", "Ben"), ("noted", "Ben")]
     assert "By Ben: Two lines" in dgawatch("timeline", "--id", shelved["id"]).stdout
-    assert "acetylene alarm. Unacknowledged. With Ben." in dgawatch("alerts").stdout
+    assert "acetylene alarm. Acknowledged by Ben. With Ben." in dgawatch("alerts").stdout
 
 
 @pytest.mark.parametrize(
@@ -86,7 +88,7 @@ def test_the_commands_handle_an_alert_and_leave_it_standing(dgawatch, alerts):
         ("acknowledge", {"transformer": "north-t1", "by": "Someone else"}, "unknown field"),
         ("shelve", {"transformer": "north-t1", "until": "2999-01-01", "reason": "x"}, "30 days"),
         ("shelve", {"transformer": "north-t1", "until": "2001-01-01", "reason": "x"}, "after now"),
-        ("shelve", {"transformer": "north-t1", "until": "soon", "reason": "x"}, "Cannot read"),
+        ("shelve", {"transformer": "north-t1", "until": "soon", "reason": "x"}, "Write a date"),
         ("close", {"transformer": "north-t1", "reason": " "}, "cannot be blank"),
         ("note", {"transformer": "north-t1", "reason": "x" * 2001}, "2,000 characters"),
         ("outage", {"site": "Riversid", "until": TOMORROW.isoformat(), "reason": "x"}, "the site"),
@@ -129,6 +131,35 @@ def test_handling_outlives_an_emptied_redis_and_needs_neither_store_alone(settin
     with pytest.raises(DgawatchError, match="PostgreSQL"):
         no_postgres.open()  # Rather than say that nobody has seen it.
     assert (arc(alerts).state, arc(alerts).owner) == ("acknowledged", "Ben")
+
+
+def test_an_acknowledge_row_covers_only_what_its_author_could_have_seen(site, alerts):
+    site.send("north-t1", 30, source="acknowledge", remark="Ana: too early")
+    assert arc(alerts).state == "unacknowledged"
+    for _ in range(2):
+        site.send("north-t1", 0, source="acknowledge", remark="Ana: outage requested")
+    assert (arc(alerts).acknowledged.author, arc(alerts).stands) == ("Ana", True)
+    looked_at = arc(alerts).report
+
+    site.send("north-t1", 8, 4, 2, c2h2=60)
+    site.send("north-t1", 0, source="acknowledge", remark="Ana: outage requested")
+    assert (arc(alerts).state, arc(alerts).report.episode) == ("unacknowledged", looked_at.episode)
+    with pytest.raises(DgawatchError, match="worsened since"):
+        handling.acknowledge(
+            alerts, Choice(id=looked_at.episode, revision=looked_at.revision), "Ana"
+        )
+
+
+def test_handling_outlives_judging_again_from_an_emptied_redis(
+    settings, alerts, dgawatch, wait_for
+):
+    handling.acknowledge(alerts, ARC, "Ana")
+    episode = arc(alerts).report.episode
+    dgawatch.start("archive")
+    wait_for(lambda: "raised" in [entry.what for entry in alerts.journal.timeline(episode)[0]])
+    alerts.store.client.flushall()
+    Site(settings, FLEET)
+    assert (arc(alerts).report.episode, arc(alerts).state) == (episode, "acknowledged")
 
 
 def test_an_alarm_that_ended_unseen_is_listed_until_it_is_acknowledged(alerts):

@@ -27,8 +27,9 @@ from tests.watching import Site
 LEAST_ROLE = {
     None: "/health /watchdog /static/<name> /login /logout /sso /sso-return /welcome",
     Role.metrics: "/metrics",
-    Role.viewer: "/ /transformer /password /alerts /alert /outages",
-    Role.operator: "/acknowledge /shelve /unshelve /assign /note /close /outage /end-outage",
+    Role.viewer: "/ /pulse /transformer /password /alerts /alert /outages",
+    Role.operator: "/acknowledge /shelve /unshelve /assign /note /close "
+    "/outage /end-outage /readings",
     Role.admin: "/access /add-account /change-account /remove-account /add-token /revoke-token",
 }
 ROLE_OF = {path: role for role, paths in LEAST_ROLE.items() for path in paths.split()}

@@ -2,8 +2,12 @@
 
 import csv
 import dataclasses
+import re
+import signal
 import socket
+import time
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -59,10 +63,10 @@ def history_file(path, days, end=datetime(2024, 6, 1, tzinfo=UTC)):
         writer = csv.writer(file)
         writer.writerow(["transformer", "time", "h2", "ch4", "c2h6", "c2h4", "c2h2"])
         for hour, wobble in enumerate(noise):
-            time, quiet = end - timedelta(hours=hours - 1 - hour), (20, 10, 8, 5, 0) * wobble
+            sampled, quiet = end - timedelta(hours=hours - 1 - hour), (20, 10, 8, 5, 0) * wobble
             added = (90, 20, 2, 30, 60) if hour > hours - 24 else (0, 777 * (hour == 101), 0, 0, 0)
-            writer.writerow(["quiet", time.isoformat(), *quiet.round(1)])
-            writer.writerow([NAME, time.isoformat(), *(quiet + added).round(1)])
+            writer.writerow(["quiet", sampled.isoformat(), *quiet.round(1)])
+            writer.writerow([NAME, sampled.isoformat(), *(quiet + added).round(1)])
     return path
 
 
@@ -113,6 +117,36 @@ def test_a_backtest_report(dgawatch, page, tmp_path):
     assert why["x"] + why["width"] <= 380
 
 
+def test_a_report_says_how_it_was_made_and_reads_without_javascript(dgawatch, browser, tmp_path):
+    path = history_file(tmp_path / "a.csv", 20)
+    path.write_text(path.read_text() + "quiet,never,1,2,3,4,0\n")
+    assert "print to PDF" in dgawatch("backtest", path, "--report", tmp_path / "a.pdf").stderr
+    ran = dgawatch("backtest", path, "--report", tmp_path / "report.html")
+    [note] = [line for line in ran.stderr.splitlines() if "left out" in line]
+    with browser.new_context(java_script_enabled=False) as context:
+        (plain := context.new_page()).goto((tmp_path / "report.html").as_uri())
+        text = plain.inner_text("main")
+    assert all(
+        part in text
+        for part in (note, f"dgawatch backtest {path}", NAME, "C2H2", "2024-06-01 00:00")
+    )
+
+
+def test_on_paper_no_gas_and_no_sample_is_cut_off(dgawatch, page, tmp_path):
+    dgawatch("backtest", history_file(tmp_path / "a.csv", 20), "--report", tmp_path / "report.html")
+    open_page(page, (tmp_path / "report.html").as_uri())
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 703, "height": 1000})  # A4, less its margins.
+    assert page.locator("#overview th.number").last.is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 703
+    page.set_viewport_size({"width": 1400, "height": 1000})
+    follow(page, page.locator("#overview a").first)
+    width = page.evaluate(
+        "dispatchEvent(new Event('beforeprint')) && document.querySelector('.main-svg').clientWidth"
+    )
+    assert width <= 703
+
+
 def test_a_diagnosis_report(dgawatch, page, tmp_path):
     report = tmp_path / "report.html"
     ran = dgawatch("diagnose", history_file(tmp_path / "a.csv", 50), "--report", report)
@@ -157,6 +191,68 @@ def test_the_served_pages(settings, dgawatch, wait_for, page, tmp_path):
     assert page.locator("#overview .name").all_inner_texts() == ["quiet"]
     open_page(page, site)
     assert_shows_the_arc(page)
+
+
+def test_an_open_page_shows_a_new_alarm_and_owns_up_to_a_hung_server(
+    settings, dgawatch, wait_for, page
+):
+    site = Site(settings)
+    site.send("north", *LAST_HOURS)
+    server = dgawatch.start("serve")
+    wait_for(lambda: answers(settings.pages_url))
+    page.clock.install()
+    open_page(page, settings.pages_url)
+    page.get_by_text("No archiver is running").wait_for()
+    page.fill("[name=name]", "half typ")
+    site.send("north", 3, 2, 1, c2h2=80)
+    page.get_by_text("north: acetylene alarm").wait_for()
+    assert page.inner_text(".tile.alarm b") == "1"
+    assert page.evaluate("document.activeElement.value") == "half typ"
+
+    server.send_signal(signal.SIGSTOP)
+    try:
+        page.clock.fast_forward(13_000)
+        page.locator("#stale").wait_for()
+        assert page.title().startswith("OUT OF DATE")
+    finally:
+        server.send_signal(signal.SIGCONT)
+    page.locator("#stale").wait_for(state="hidden")
+
+
+def test_a_dead_kafka_is_named_and_no_filter_hides_an_alarm_from_the_counts(settings, wait_for):
+    Site(settings).send("north", *LAST_HOURS, c2h2=80)
+    down = replace(settings, kafka_servers=f"127.0.0.1:{free_port()}")
+    client = create_app(down, Fleet()).test_client()
+    wait_for(lambda: "Kafka is not answering" in client.get("/transformer?name=north").text)
+    assert re.search(r"tile alarm.*?<b>(\d)", client.get("/?name=south").text, re.S)[1] == "1"
+
+
+def test_a_unit_with_no_monitor_shows_its_ieee_status_and_is_never_told_to_check_one(settings):
+    site = Site(settings)
+    site.send("sampled", 24 * 600, source="lab")
+    site.send("tripped", *range(300, 100, -4))
+    site.send("tripped", 100, c2h2=6)
+    client = create_app(settings, Fleet()).test_client()
+    later = time.time() + 600
+    with patch("time.time", lambda: later):
+        text = client.get("/transformer?name=sampled").text
+        alerts = {alert["transformer"]: alert for alert in client.get("/api/alerts").json}
+    assert "IEEE status 1" in text and "Next sample due" in text and "Sample overdue" in text
+    assert "Check the monitor" not in text
+    assert alerts["sampled"]["headline"] == "sampled: sample overdue"
+    assert alerts["tripped"]["urgent"] and "C2H2 from 0 to 6 ppm" in alerts["tripped"]["figures"][0]
+
+
+def test_water_and_temperature_are_plotted_where_they_are_measured(dgawatch, page, tmp_path):
+    rows = [f"2024-0{month}-01,20,10,8,5,0,{10 + month},55" for month in range(1, 4)]
+    (tmp_path / "a.csv").write_text("\n".join(["date,h2,ch4,c2h6,c2h4,c2h2,water,oil temp", *rows]))
+    ran = dgawatch("backtest", tmp_path / "a.csv", "--lab", "--report", tmp_path / "report.html")
+    assert ran.returncode == 0, ran.stderr
+    open_page(page, (tmp_path / "report.html").as_uri())
+    titles = " ".join(page.locator(".chart").first.locator(".annotation").all_text_contents())
+    assert "mg/kg" in titles and "Oil temperature" in titles and "Load" not in titles
+    assert [11, 12, 13] in trends(page, "chart.data.map(trace => trace.y)")
+    assert page.inner_text("#ieee").lower() == "ieee status 1"
 
 
 def test_silent_and_unheard_transformers_are_not_shown_as_normal(settings, monkeypatch):

@@ -15,6 +15,7 @@ from models.errors import DgawatchError
 from stream.kafka import clients as kafka_clients
 from stream.kafka import topics
 from stream.kafka.clients import KafkaUnavailable, connect_kafka, consumer_config
+from stream.kafka.outbox import Outbox
 from stream.kafka.publisher import Publisher
 from stream.settings import Settings
 
@@ -33,6 +34,17 @@ def test_only_finished_messages_are_trimmed(settings):
         assert consumer.get_watermark_offsets(partition) == (0, 5)  # Too recent.
         topics.trim_topics(replace(settings, keep_archived_hours=1e-9))
         assert consumer.get_watermark_offsets(partition) == (3, 5)
+
+
+def test_alerts_wait_for_a_notifier_whose_offsets_kafka_has_dropped(settings):
+    Outbox(settings).deliver([(topics.ALERTS, 0, None, b"{}")])
+    at_once = replace(settings, keep_archived_hours=1e-9)
+    with closing(Consumer(consumer_config(settings, topics.ARCHIVERS))) as consumer:
+        consumer.commit(offsets=[place := TopicPartition(topics.ALERTS, 0, 1)], asynchronous=False)
+        topics.trim_topics(at_once, has_notifier=True)
+        assert consumer.get_watermark_offsets(place) == (0, 1)
+        topics.trim_topics(at_once)
+        assert consumer.get_watermark_offsets(place) == (1, 1)
 
 
 def test_a_changed_number_of_partitions_is_refused(settings):

@@ -100,3 +100,22 @@ def test_a_huge_fleet_gives_detail_to_the_worst_live_units(settings, monkeypatch
     assert len(values(scrape, "status")) == 3
     assert values(scrape, "gas_ppm", gas="h2") == [70]
     assert values(scrape, "alert", transformer="replayed", pages="false")
+
+
+def test_recent_rejects_are_counted_by_cause_and_name_their_units(settings, dgawatch, wait_for):
+    site = Site(settings)
+    for name in ("north", "south"):
+        site.send(name, 0, h2=-1)
+    site.send("@everyone", -5)
+    dgawatch.start("archive")
+    exporter = Exporter(settings, Fleet())
+
+    def named():
+        found = [
+            s for s in samples(exporter.scrape().decode()) if s.name.endswith("recent_rejects")
+        ]
+        return {(s.labels["cause"], s.labels["units"], s.value) for s in found}
+
+    wait_for(
+        lambda: named() == {("malformed", "north, south", 2), ("future time", "@\u200beveryone", 1)}
+    )

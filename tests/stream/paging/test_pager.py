@@ -241,6 +241,16 @@ def test_only_evidence_is_called_resolved(night):
     assert ends == [("Resolved: a is silent", "success"), ("Withdrawn: b is silent", "info")]
 
 
+def test_a_closed_silence_says_who_and_why_and_is_never_called_resolved(night):
+    night.observe("clock", units := silent("a"))
+    closed = {"what": "closed", "author": "Ana", "remark": "Away for repair", "report": units["a"]}
+    night.entries.append(Entry(id="", episode="a", time=night.now, **closed))
+    night.wait(60)
+    night.observe("clock", {}, reporting=["a"])
+    [_, end] = night.notices
+    assert (end.title, end.body) == ("Closed by Ana: a is silent", "Why: Away for repair")
+
+
 def test_a_new_cause_of_a_pipeline_fault_pages_again(night):
     down = pipeline_report("PrometheusDown", "Prometheus is not watching", "", True)
     for figures in ((), (), ("Kafka is down.",), ("Kafka is down.",), ()):
