@@ -26,9 +26,12 @@ def gas_notices(alerts: list[Alert]) -> list[Alert]:
 
 
 def ieee_table_2(series: Readings) -> NDArray[np.int64]:
-    """Notify whenever a reading is above Table 2 and the one before was not."""
+    """Notify when two readings in a row put a gas above Table 2. It takes two to clear, too."""
     over = series.gases[:, :O2] > limits_for(FLEET.defaults).warning
-    return _edges(series, over.sum(axis=1) > 0)
+    before = np.vstack([np.zeros_like(over[:1]), over[:-1]])
+    raised, cleared = (over & before).any(axis=1), ~(over | before).any(axis=1)
+    decided = np.maximum.accumulate(np.where(raised | cleared, np.arange(len(series)), 0))
+    return _edges(series, raised[decided])
 
 
 def weekly_ethylene(series: Readings) -> NDArray[np.int64]:

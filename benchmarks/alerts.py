@@ -1,6 +1,6 @@
 """False notices and detection delays: on real series, on faults added to them, and in simulation.
 
-python -m benchmarks.alerts --series FOLDER
+python -m benchmarks.alerts --series FOLDER --register FILE
 """
 
 from collections import defaultdict
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from benchmarks.alert_rules import BASELINES, gas_notices, run_engine
 from benchmarks.harness import parser, report
+from benchmarks.register import on_register
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_history
 from dgawatch.terminal.backtest_output import days_in_status
@@ -153,6 +154,7 @@ def _spread(days: list[float]) -> Line:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--series", type=Path, help="folder that holds the four real series")
+    options.add_argument("--register", type=Path, help="a file of laboratory samples")
     options.add_argument("--trials", type=int, default=200, help="start times for each added fault")
     options.add_argument("--seed", type=int, default=2027, help="of the start times and the fleets")
     chosen = options.parse_args()
@@ -161,6 +163,8 @@ def main() -> None:
         report(on_real_series(name, series), chosen.format)
         for line in with_added_faults(name, series, chosen.trials, chosen.seed):
             report(line, chosen.format)
+    if chosen.register:
+        report(on_register(read_history(chosen.register, ReadOptions(lab=True))), chosen.format)
     for interval_hours in (1, 4, 24):
         report(in_simulation(500, 2, interval_hours, chosen.seed), chosen.format)
 

@@ -16,7 +16,7 @@ LEAN: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 def compiled(function: Function) -> Function:
     """Compile a function that only other compiled functions call, and that allocates nothing."""
-    options = {**LEAN, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options = {**LEAN, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return cast(Function, numba.njit(**options)(function))
 
 

@@ -4,6 +4,7 @@ import math
 
 from models.engine.compiled import compiled, push
 from models.engine.state import (
+    BY_SAMPLES,
     DAY_MINUTES,
     FROM_MONITOR,
     LOG_POINTS,
@@ -57,6 +58,10 @@ def note_rise(
         if ppm < own.ppm and minute <= own.minute and not ppm >= rise.from_ppm:
             rise.from_ppm, rise.from_minute = ppm, minute
             if ppm <= near:
+                return
+        if window < BY_SAMPLES and minute < state.base_day[window] * DAY_MINUTES:
+            near = math.inf  # Any lower reading is better than one from long before the window.
+            if not math.isnan(rise.from_ppm):
                 return
 
 

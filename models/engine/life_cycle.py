@@ -11,6 +11,7 @@ from models.engine.state import (
     CLOSED,
     EASED,
     ENDED,
+    FROM_MONITOR,
     GAS_COUNT,
     LATCH,
     LEVEL,
@@ -107,6 +108,9 @@ def _move(state: Record, kind: int, answer: int, status: int, now_us: int) -> No
     alert.change, alert.notified_us = change, now_us
     for gas in range(GAS_COUNT):
         alert.told_ppm[gas] = highest_now(state, gas)
+        if has(state.witnesses[FROM_MONITOR].unconfirmed, gas):
+            # A jump in the reading that was told of is no second piece of news once confirmed.
+            alert.told_ppm[gas] = max(alert.told_ppm[gas], state.tracks[gas].recent[0])
     state.announced |= 1 << kind
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from models.engine.state import GAS_COUNT
-from models.gases import C2H2, C2H6, CO, H2
+from models.gases import C2H2, C2H6, CH4, CO, H2
 from models.readings import YEAR_DAYS
 from models.standards.limits import ieee_tables, in_column, limits_for
 from models.units import Fleet, UnitSettings
@@ -23,8 +23,9 @@ TAP_CHANGER_ACETYLENE_PPM_PER_YEAR = 75.0
 TAP_CHANGER_ACETYLENE_RISE_PPM = 20.0
 TRACE_PPM = 5.0
 """Less acetylene than CIGRE TB 771's typical value can be a dirty syringe."""
+STRAY_GASES = (H2, CH4, C2H6)
 LAB_SCATTER = 0.15
-"""A laboratory's result can be out by this share (IEC 60567), so two can differ by twice it."""
+"""A laboratory's result can be out by this share, so two can differ by twice it."""
 
 SPARSE_DAYS = 4.0
 """Readings this far apart are judged one by one, as laboratory samples are."""
@@ -32,7 +33,7 @@ SILENT_INTERVALS = 3.0
 SMOOTHING_DAYS = 0.4
 
 _LEVELS = ("caution", "warning", "alarm", "lone_alarm")
-_PER_GAS = (*_LEVELS, "own_warning", "lab_warning", "rise", "share", "change")
+_PER_GAS = (*_LEVELS, "own_warning", "lab_warning", "stray", "rise", "share", "change")
 RULES_DTYPE = np.dtype(
     [(name, "f8", GAS_COUNT) for name in _PER_GAS]
     + [
@@ -75,9 +76,14 @@ def _fill(rules: np.void, settings: UnitSettings) -> None:
     for tier in _LEVELS:
         rules[tier] = getattr(limits, tier)
     rules["ieee"] = (tables.typical, tables.high, tables.change, *tables.rate)
-    rules["own_warning"], rules["lab_warning"] = np.inf, limits.warning
-    # Healthy oil and paper make these by themselves, so Table 2 alone is no reason to page.
-    rules["lab_warning"][C2H6] = limits_for(replace(settings, sealed=True)).warning[C2H6]
+    rules["own_warning"], rules["lab_warning"] = np.inf, (1 + LAB_SCATTER) * limits.warning
+    # Healthy oil and paper make these by themselves, and a breathing unit's limits are so low
+    # that such stray gas passes them. A sealed unit's show how far it goes.
+    sealed = limits_for(replace(settings, sealed=True))
+    rules["stray"] = np.where(
+        np.isin(range(GAS_COUNT), STRAY_GASES), sealed.caution, limits.caution
+    )
+    rules["lab_warning"][C2H6] = sealed.warning[C2H6]
     rules["lab_warning"][C2H2] = max(limits.warning[C2H2], TRACE_PPM)
     rules["lab_warning"][CO:] = np.inf
     rules["rise"], rules["share"] = WEEKLY_RISE_PPM, WEEKLY_RISE_SHARE

@@ -2,7 +2,7 @@
 
 from models.engine.compiled import compiled, has, median_of
 from models.engine.conditions.trend_rise import FAST_STRENGTH
-from models.engine.evidence import days_back, note_rise
+from models.engine.evidence import NEWEST_KEPT, days_back, note_rise
 from models.engine.rules import LAB_SCATTER
 from models.engine.state import BY_SAMPLES, DEGASSING, GAS_COUNT, Record
 from models.gases import C2H2, CO
@@ -16,6 +16,8 @@ SEEP_SHARE = 0.4
 """After degassing, the paper gives back up to this share of the gas."""
 CLEAR_STRENGTH = 2.0
 """One sample will do if a gas rises by this many times its limit. A lesser rise needs two."""
+STEADY_STRENGTH, SCATTERED_STRENGTH = 2.5, 4.0
+"""The same at the levels of stray gassing, by how the earlier samples ran."""
 
 
 @compiled
@@ -46,7 +48,7 @@ def find(state: Record, rules: Record, seen: Record, finding: Record) -> tuple[i
             if rise <= limit:
                 continue
             twice = index > 1 and own.log_ppm[1] - before > limit / 3
-            if gas >= CO or not _is_clear(rules, gas, own.ppm, rise / limit, twice):
+            if gas >= CO or not _is_clear(rules, own, gas, rise / limit, twice):
                 witness.creeping |= bit if twice or gas >= CO else 0
                 witness.unconfirmed |= bit if index == 1 and gas < CO else 0
                 continue
@@ -67,10 +69,18 @@ def find(state: Record, rules: Record, seen: Record, finding: Record) -> tuple[i
 
 
 @compiled
-def _is_clear(rules: Record, gas: int, ppm: float, strength: float, twice: bool) -> bool:
-    if ppm > rules.lab_warning[gas]:
+def _is_clear(rules: Record, own: Record, gas: int, strength: float, twice: bool) -> bool:
+    """The lower the gas, the more it takes to tell a rise from stray gassing and scatter."""
+    if own.ppm > rules.lab_warning[gas]:
         return True
-    return ppm > rules.caution[gas] and (twice or strength >= CLEAR_STRENGTH)
+    if own.ppm > rules.stray[gas]:
+        return twice or strength >= CLEAR_STRENGTH
+    lowest = highest = own.log_ppm[1]
+    for index in range(2, min(own.logged, NEWEST_KEPT)):
+        lowest, highest = min(lowest, own.log_ppm[index]), max(highest, own.log_ppm[index])
+    was_steady = own.logged > 2 and highest - lowest <= rules.change[gas]
+    needed = STEADY_STRENGTH if was_steady else SCATTERED_STRENGTH
+    return own.ppm > rules.caution[gas] and strength >= needed
 
 
 @compiled

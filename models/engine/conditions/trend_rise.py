@@ -21,8 +21,10 @@ REPEAT_DAYS = 60.0
 """For so long after gassing begins, the same gases need `REPEAT_STRENGTH` to begin it again."""
 # Hot oil makes methane and ethylene together, which noise does not, so less of them will do.
 HOT_OIL_GASES = 1 << CH4 | 1 << C2H4
-HOT_OIL_SHARE = 0.52
-USUAL_WEEKLY_GAIN = 0.015
+HOT_OIL_SHARE, HOT_OIL_SCATTER = 0.45, 0.4
+"""Of their weekly limits and their scatter. Less gave more notices on the real series."""
+HOT_OIL_LEAST, HOT_OIL_YESTERDAY = 0.3, 0.2
+"""Each must show this share of its least weekly rise, and have shown that share by yesterday."""
 PATIENCE_DAYS = (14.0, 25.0, 40.0)
 """How long the gases must rise no further to have stopped, by the window that showed the rise."""
 MAX_COMMON_GAIN = 1.3
@@ -192,20 +194,25 @@ def _rising_gases(
 @compiled
 def _is_oil_hot(state: Record, rules: Record, gain: float, lately: int, day: float) -> bool:
     """Whether methane and ethylene have risen together this week. The quieter counts for more."""
-    gain = max(gain - USUAL_WEEKLY_GAIN, 1.0)
     # They also return together from the paper after degassing.
     share = max(1 - (day - state.degassed_day) / (3 * SEEP_DAYS), HOT_OIL_SHARE)
     share = REPEAT_STRENGTH if lately & HOT_OIL_GASES else share
     strength = weights = 0.0
     for gas in (CH4, C2H4):
-        track, least = state.tracks[gas], rules.rise[gas] / 4
-        if track.count <= SEED_READINGS or track.level - track.base[WEEK] < least:
+        track, least = state.tracks[gas], HOT_OIL_LEAST * rules.rise[gas]
+        base, own = track.base[WEEK], state.witnesses[FROM_MONITOR].gases[gas]
+        begun = track.daily[0] - base >= HOT_OIL_YESTERDAY * rules.rise[gas]
+        if track.count <= SEED_READINGS or track.level - base < least or not begun:
             return False
-        reference = _reference(state, gas, WEEK, gain, day)
-        needed = max(share * track.allowed[WEEK], 0.8 * scatter_of(state, track))
+        # A return to the usual level counts for half, when both gases make it.
+        reference = max(base * min(gain, MAX_COMMON_GAIN), own.explained)
+        reference = (reference + _reference(state, gas, WEEK, gain, day)) / 2
+        needed = max(share * track.allowed[WEEK], HOT_OIL_SCATTER * scatter_of(state, track))
         if min(track.level, track.median) - reference < max(least, needed / 5):
             return False
-        strength += min((track.level - reference) / needed, 2.0) / needed
+        # The smoothed level lags by half a day, and these two do not.
+        latest = (min(track.recent[0], track.recent[1]) + track.median) / 2
+        strength += min((latest - reference) / needed, 2.0) / needed
         weights += 1 / needed
     return strength >= weights
 

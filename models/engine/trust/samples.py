@@ -52,6 +52,9 @@ def screen_sample(state: Record, seen: Record, ppm: Values) -> int:
         own.ppm, own.minute = seen.ppm[gas], seen.minute
         log_reading(own)
         seen.least[gas] = seen.most[gas] = seen.level[gas] = seen.ppm[gas]
+        if gas >= CO and own.logged > 1:
+            # Paper ages slowly, so a leap in these alone is a typing slip until it is repeated.
+            seen.least[gas] = min(own.ppm, own.log_ppm[1])
         # No acetylene is what a laboratory finds in healthy oil. Other zeros are often blanks.
         live = own.ppm > 0 or (gas == C2H2 and seen.source == FROM_LAB and has_fault_gas)
         seen.watched_days[gas] = days_back(own, 1) if live and not repeated else 0.0

@@ -1,0 +1,51 @@
+"""Notices on a register of laboratory samples, against labels from published limits.
+
+They are model-labelled, from the numbers alone. The engine does not use Doernenburg's limits.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from benchmarks.alert_rules import FLEET, gas_notices, run_engine
+from models.classical.ratio_methods import DOERNENBURG_L1_PPM
+from models.gases import CO
+from models.readings import DAY_US, YEAR_DAYS, Readings
+from models.standards.limits import limits_for
+from models.verdicts import Quality, Status
+
+QUIET_PPM = {"Table 2": limits_for(FLEET.defaults).warning[:CO], "L1": DOERNENBURG_L1_PPM[:CO]}
+"""A unit is quiet if no sample ever passes these: IEEE's for a breathing unit, or Doernenburg's."""
+GASSING_PPM = np.array([200, 240, 260, 100, 5])
+"""Twice L1, but four times for ethane, which healthy oil makes, and more than a trace of C2H2."""
+
+
+def on_register(samples: Readings) -> dict[str, Any]:
+    assessments, alerts = run_engine(samples)
+    notices, gases = gas_notices(alerts), samples.gases[:, :CO]
+    units = range(len(samples.transformers))
+    years = np.array([np.ptp(samples.time_us[samples.unit == unit]) for unit in units])
+    years = years / (YEAR_DAYS * DAY_US)
+    quiet: dict[str, Any] = {}
+    for name, limits in QUIET_PPM.items():
+        is_quiet = ~np.isin(units, samples.unit[(gases > limits).any(axis=1)])
+        count = sum(bool(is_quiet[samples.unit[notice.row]]) for notice in notices)
+        quiet |= {
+            f"years within {name}": round(years[is_quiet].sum()),
+            f"notices within {name}": count,
+        }
+    judged = assessments.quality != Quality.duplicate
+    gassing, alerted = (
+        judged & (gases > GASSING_PPM).any(axis=1),
+        assessments.status >= Status.warning,
+    )
+    return {
+        "test": "laboratory register",
+        "samples": int(judged.sum()),
+        "units": len(units),
+        "notices": len(notices),
+        "samples that notify": len({notice.row for notice in notices}),
+        **quiet,
+        "gassing samples": int(gassing.sum()),
+        "with an alert": int((gassing & alerted).sum()),
+    }
