@@ -22,7 +22,11 @@ def run_engine(readings: Readings) -> tuple[Assessments, list[Alert]]:
 
 
 def gas_notices(alerts: list[Alert]) -> list[Alert]:
-    return [alert for alert in alerts if alert.state == "firing" and alert.kind != "monitor"]
+    return [
+        alert
+        for alert in alerts
+        if alert.state == "firing" and alert.kind not in ("monitor", "moisture")
+    ]
 
 
 def ieee_table_2(series: Readings) -> NDArray[np.int64]:

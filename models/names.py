@@ -1,7 +1,16 @@
 """When two spellings are one transformer's name."""
 
+import re
 import unicodedata
 from functools import lru_cache
+
+COMPARTMENT_WORDS = {
+    "tap changer": "tap_changer",
+    "diverter": "tap_changer",
+    "selector": "selector",
+}
+"""What follows a transformer's name in the name of one of its compartments."""
+COMPARTMENT_NAME = re.compile(rf" ({'|'.join(COMPARTMENT_WORDS)})(?: |$)", re.MULTILINE)
 
 
 @lru_cache(maxsize=2**17)
@@ -21,3 +30,9 @@ def clean_name(name: str) -> str:
 def bare_name(name: str) -> str:
     """Return the letters and digits, in one case. Two names that share these may be one unit."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+
+
+def split_compartment(name: str) -> tuple[str, str] | None:
+    """Return the transformer and the `compartment` that a name like "T1 tap changer b" gives."""
+    found = COMPARTMENT_NAME.search(name)
+    return found and (name[: found.start()], COMPARTMENT_WORDS[found[1]])

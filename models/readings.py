@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from models.channels import WATER
 from models.verdicts import AlertKind
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -23,6 +24,7 @@ MAX_NAME_LENGTH = 200
 VALID_NAME = re.compile(rf"(?!\s*$)[^\x00-\x1f\x7f-\x9f]{{1,{MAX_NAME_LENGTH}}}")
 NAME_RULE = f"must have 1 to {MAX_NAME_LENGTH} characters and no control characters"
 _EQUALLY_SEVERE_PPM = (101, 97, 199, 53, 2.3, 10_007, 100_003, 1e8, 3e8)
+_WATER_ONLY_SEVERITY = 1e-15  # Below any sample with a gas.
 
 Entry = TypeVar("Entry")
 
@@ -87,6 +89,9 @@ class Readings:
         for gas, ppm in enumerate(_EQUALLY_SEVERE_PPM if len(samples) else ()):
             share = (self.gases[samples, gas] + np.pi) / ppm
             severity[samples] += np.nan_to_num(np.log1p(share))
+        if self.oil is not None:
+            gasless = samples[severity[samples] == 0]
+            severity[gasless] = _WATER_ONLY_SEVERITY * np.nan_to_num(self.oil[gasless, WATER])
         return severity
 
     def in_sample_order(self) -> "Readings":

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import msgspec
 
 from models.channels import MAX_PPM
-from models.gases import DETECTION_LIMITS_PPM, FAULT_GASES
+from models.gases import DETECTION_LIMITS_PPM
+from models.names import split_compartment
 
 Ppm = Annotated[float, msgspec.Meta(gt=0, le=MAX_PPM)]
 
@@ -35,6 +36,9 @@ class UnitSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     site: Annotated[str, msgspec.Meta(max_length=200)] = ""
     kv: Annotated[float, msgspec.Meta(gt=0, le=1500)] | None = None
     mva: Annotated[float, msgspec.Meta(gt=0, le=5000)] | None = None
+    compartment: Literal["main", "tap_changer", "selector"] = "main"
+    part_of: Annotated[str, msgspec.Meta(max_length=200)] = ""
+    """The transformer that this compartment belongs to."""
     age_years: Annotated[float, msgspec.Meta(ge=0, le=150)] | None = None
     sealed: bool | None = None
     """Chooses the column of the IEEE tables. Unset, the samples' O2/N2 does."""
@@ -50,22 +54,30 @@ class UnitSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     alarm: GasValues = GasValues()
     ppm_per_day: GasValues = GasValues()
     """The rate that, kept up for a week, is a warning."""
+    water_warning: Annotated[float, msgspec.Meta(gt=0, le=10_000)] | None = None
 
     def __post_init__(self) -> None:
         caution, warning, alarm = self.caution.given(), self.warning.given(), self.alarm.given()
         for lower, upper in ((caution, warning), (warning, alarm), (caution, alarm)):
             if any(lower[gas] > upper[gas] for gas in lower.keys() & upper.keys()):
                 raise ValueError("each gas's limits must rise from caution to warning to alarm")
-        unset = [name for gas, name in enumerate(FAULT_GASES) if gas not in warning]
-        if unset and not self.is_mineral:
-            raise ValueError(
-                f"mineral-oil limits do not apply to {self.fluid}, so set `warning` for "
-                f"{', '.join(unset)} from IEEE C57.155 or the fluid's maker"
-            )
 
     @property
     def is_mineral(self) -> bool:
         return self.fluid == "mineral"
+
+    @property
+    def is_main_tank(self) -> bool:
+        return self.compartment == "main"
+
+    @property
+    def breaks_arcs(self) -> bool:
+        return self.compartment == "tap_changer"
+
+    @property
+    def suits_model(self) -> bool:
+        """Whether it is the kind of unit that the PNN was trained on."""
+        return self.is_mineral and self.is_main_tank
 
     @property
     def detection_limits_ppm(self) -> tuple[float, ...]:
@@ -82,4 +94,24 @@ class Fleet:
     transformers: dict[str, UnitSettings] = field(default_factory=dict)
 
     def settings_for(self, transformer: str) -> UnitSettings:
-        return self.transformers.get(transformer, self.defaults)
+        if settings := self.transformers.get(transformer):
+            return settings
+        if not (parts := split_compartment(transformer)):
+            return self.defaults
+        return as_compartment(self.defaults, *parts, self.transformers.get(parts[0]))
+
+
+def as_compartment(
+    defaults: UnitSettings, part_of: str, compartment: str, tank: UnitSettings | None
+) -> UnitSettings:
+    """Return a compartment's defaults: its transformer's place, and none of a main tank's habits."""
+    changes: dict[str, object] = {
+        "part_of": part_of,
+        "compartment": compartment,
+        "tap_changer_shares_oil": False,
+    }
+    if tank:
+        changes |= {"site": tank.site, "kv": tank.kv, "mva": tank.mva}
+    if compartment == "tap_changer":
+        changes |= dict.fromkeys(("caution", "warning", "alarm", "ppm_per_day"), GasValues())
+    return msgspec.structs.replace(defaults, **changes)

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-AlertKind = Literal["level", "gassing", "acetylene", "monitor"]
+AlertKind = Literal["level", "gassing", "acetylene", "monitor", "moisture"]
 KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
 AlertState = Literal["firing", "resolved"]
 

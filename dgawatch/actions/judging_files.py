@@ -16,4 +16,6 @@ def diagnose_file(
     warn_of_unmatched(fleet, samples.transformers)
     units = [fleet.settings_for(name) for name in samples.transformers]
     settings = [units[unit] for unit in samples.unit.tolist()]
-    return samples, diagnose_samples(samples.gases, settings, model, assume_fault=assume_fault)
+    return samples, diagnose_samples(
+        samples.gases, settings, model, assume_fault=assume_fault, oil=samples.oil
+    )

@@ -36,7 +36,7 @@ def records(samples: Samples, diagnoses: SampleDiagnoses) -> Iterator[dict[str, 
         record = dict(zip(columns, values, strict=True))
         record["gases"] = dict(zip(GASES, gases, strict=True))
         record["probabilities"] = (
-            dict(zip(FAULTS, probabilities, strict=True)) if record["fault"] else {}
+            dict(zip(FAULTS, probabilities, strict=True)) if record["plausible"] else {}
         )
         record["methods"] = dict(zip(diagnoses.methods, zones, strict=True))
         yield record

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from models.classical.triangles import triangle_2
 from models.classical.zones import Zones, first_match
 from models.gases import (
     C2H2,
@@ -17,12 +18,25 @@ from models.gases import (
     gas_ratio,
 )
 from models.standards.limits import SEALED_O2_N2
+from models.units import UnitSettings
 
 IEC_TYPICAL_PPM = (150, 130, 90, 280, 20, 600, 14_000)
 """The upper ends of IEC 60599's 90 % typical ranges, in the order of `JUDGED_GASES`."""
 IEC_TYPICAL_TAP_CHANGER_C2H2_PPM = 280
 ARCING_KEY_SHARE = 0.1
 """Our line between hydrogen alone and hydrogen with acetylene, as a share of the combustibles."""
+PAPER_NOTES = {
+    "involved": "CO is over 1,000 ppm and CO2/CO under 3, with hydrocarbons: the fault may involve "
+    "paper. Confirm with furans.",
+    "ageing": "CO2 is over 10,000 ppm and CO2/CO over 20: the paper may be ageing slowly, under "
+    "140 °C. Confirm with furans.",
+    "oxidation": "This CO comes without hydrocarbons, which points to the oil oxidising rather "
+    "than to hot paper.",
+}
+TAP_CHANGER_NOTE = (
+    "There is far more C2H2 than H2, as in a tap changer's gas: it may be reaching the main tank, "
+    "although real sparking can look the same. Compare a sample from the tap changer."
+)
 
 
 def key_gas(gases_ppm: NDArray[np.float64]) -> Zones:
@@ -44,25 +58,38 @@ def key_gas(gases_ppm: NDArray[np.float64]) -> Zones:
     )
 
 
-def paper_sign(gases_ppm: NDArray[np.float64]) -> Zones:
-    """Return what CO2/CO says of the paper insulation: "involved" in a fault, or "ageing".
+def paper_sign(
+    gases_ppm: NDArray[np.float64], has_hydrocarbons: ArrayLike, has_co: ArrayLike
+) -> Zones:
+    """Return a key of `PAPER_NOTES`, based on IEEE C57.104's clause D.8.
 
-    A low ratio is common in healthy sealed units, so it counts only with 1,000 ppm of CO.
+    The two flags say where a hydrocarbon, and where CO, is high or rising.
     """
     co, co2 = gases_ppm[:, CO], gases_ppm[:, CO2]
+    much_co, low_ratio = co > 1000, co2 < drop_float_error(3 * co)
     return first_match(
         [
-            ("involved", (co >= 1000) & (co2 < drop_float_error(3 * co))),
-            ("ageing", (co2 > 10_000) & (co2 > drop_float_error(10 * co))),
+            ("involved", much_co & low_ratio & has_hydrocarbons),
+            ("ageing", (co2 > 10_000) & (co2 > drop_float_error(20 * co))),
+            ("oxidation", (much_co | (low_ratio & has_co)) & np.logical_not(has_hydrocarbons)),
         ]
     )
+
+
+def paper_note(sign: str, settings: UnitSettings) -> str:
+    ester = " Overheated ester makes much CO and CO2 by itself." * settings.fluid.endswith("ester")
+    return PAPER_NOTES[sign] + ester
 
 
 def suggests_tap_changer(
     gases_ppm: NDArray[np.float64], detection_limits_ppm: ArrayLike = DETECTION_LIMITS_PPM
 ) -> NDArray[np.bool_]:
-    """Return where C2H2/H2 is above 2, as when a tap changer's gas reaches the main tank."""
-    return gas_ratio(gases_ppm, C2H2, H2, detection_limits_ppm) > 2
+    """Return where a main tank's gas looks like a tap changer's, whose hydrogen escapes first.
+
+    IEEE C57.104 takes C2H2/H2 from 3. From 2 will do if the mix is that of normal switching.
+    """
+    ratio = gas_ratio(gases_ppm, C2H2, H2, detection_limits_ppm)
+    return (ratio >= 3) | ((ratio > 2) & (triangle_2(gases_ppm) == "N"))
 
 
 def looks_sealed(gases_ppm: NDArray[np.float64]) -> NDArray[np.bool_]:

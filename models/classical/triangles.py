@@ -1,6 +1,6 @@
-"""Duval's triangles 1, 3, 4 and 5, based on IEC 60599 and IEEE C57.104-2019.
+"""Duval's triangles 1 to 5, based on IEC 60599, IEEE C57.104-2019 and Duval's own figures.
 
-They have no normal zone, so they name a fault for any healthy unit: judge severity first.
+All but the second have no normal zone, so they name a fault for any healthy unit: judge severity first.
 """
 
 import numpy as np
@@ -16,8 +16,9 @@ ETHYLENE_LINES = {
     "mineral": (20, 23, 50),
     "natural_ester": (43, 25, 63),  # Measured in soybean ester.
     "synthetic_ester": (39, 26, 68),
+    "silicone": (16, 9, 46),
 }
-"""The % of C2H4 that parts T1 from T2, D1 from D2 and T2 from T3. An ester's make triangle 3."""
+"""The % of C2H4 that parts T1 from T2, D1 from D2 and T2 from T3. Another fluid's make triangle 3."""
 
 
 def triangle_1(gases_ppm: NDArray[np.float64], fluid: str = "mineral") -> Zones:
@@ -34,6 +35,22 @@ def triangle_1(gases_ppm: NDArray[np.float64], fluid: str = "mineral") -> Zones:
             ("D1", (c2h2 >= 13) & (c2h4 < d1_d2)),
             ("D2", (c2h2 >= 29) | ((c2h2 >= 13) & (c2h4 < 40))),
             ("DT", ~np.isnan(ch4)),
+        ]
+    )
+
+
+def triangle_2(gases_ppm: NDArray[np.float64]) -> Zones:
+    """Return N (normal), D1, X1, X3, T2 or T3, for a tap changer that breaks arcs in oil."""
+    ch4, c2h4, c2h2 = percentages(gases_ppm, TRIANGLE_1_GASES)
+    return first_match(
+        [
+            (None, np.isnan(ch4)),
+            ("X3", (c2h4 > 23) & (c2h2 > 15)),
+            ("T3", c2h4 >= 50),
+            ("T2", c2h4 > 23),
+            ("X1", ch4 > 19),
+            ("N", (ch4 >= 2) & (c2h4 >= 6)),
+            ("D1", ~np.isnan(ch4)),
         ]
     )
 

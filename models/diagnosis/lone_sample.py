@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from models.channels import OIL_CHANNELS, WATER
 from models.classical.opinions import METHOD_TITLES, only, second_opinions, votes
+from models.classical.other_units import telling_gases, triangle_faults
 from models.classical.supporting import key_gas, looks_sealed
 from models.classical.triangles import TRIANGLE_1_GASES, triangle_4
 from models.classical.zones import Zones
@@ -14,6 +16,7 @@ from models.diagnosis import sample_reasons as say
 from models.gases import C2H2, CO, DISCHARGE_ACETYLENE_PPM, DISCHARGES, FAULTS, NO_FAULT, O2
 from models.learning.model import Model
 from models.standards.limits import gas_statuses, in_column
+from models.standards.moisture import water_limits
 from models.units import UnitSettings
 from models.verdicts import Status
 
@@ -26,7 +29,7 @@ class SampleDiagnoses:
     fault: NDArray[np.int8]
     """Index into `FAULTS`, or `NO_FAULT`."""
     probabilities: NDArray[np.float64]
-    """Shape (rows, 6). NaN where no fault is named."""
+    """Shape (rows, 6). NaN where the model names no fault."""
     plausible: NDArray[np.bool_]
     methods: dict[str, Zones]
     """Each classical method's own answer, even where the levels are normal."""
@@ -40,12 +43,14 @@ def diagnose_samples(
     model: Model,
     *,
     assume_fault: bool = False,
+    oil: NDArray[np.float64] | None = None,
 ) -> SampleDiagnoses:
     """Judge each row of nine gases by itself, under its own entry in `settings`.
 
     `assume_fault` names the likeliest fault even where the levels give no cause to.
     """
     count = len(gases_ppm)
+    oil = np.full((count, len(OIL_CHANNELS)), np.nan) if oil is None else oil
     whole = SampleDiagnoses(
         status=np.empty(count, np.uint8),
         fault=np.empty(count, np.int8),
@@ -60,7 +65,7 @@ def diagnose_samples(
         rows_by_settings.setdefault(unit, []).append(row)
     for unit, listed in rows_by_settings.items():
         rows = np.array(listed)
-        part = _diagnose(gases_ppm[rows], in_column(*unit), model, assume_fault)
+        part = _diagnose(gases_ppm[rows], oil[rows], in_column(*unit), model, assume_fault)
         for name in ("status", "fault", "probabilities", "plausible", "key_gas"):
             getattr(whole, name)[rows] = getattr(part, name)
         for method, zones in part.methods.items():
@@ -71,7 +76,11 @@ def diagnose_samples(
 
 
 def _diagnose(
-    gases: NDArray[np.float64], unit: UnitSettings, model: Model, assume_fault: bool
+    gases: NDArray[np.float64],
+    oil: NDArray[np.float64],
+    unit: UnitSettings,
+    model: Model,
+    assume_fault: bool,
 ) -> SampleDiagnoses:
     missing = np.isnan(gases[:, :CO])
     blank = np.nansum(gases[:, :O2], axis=1) == 0
@@ -80,7 +89,12 @@ def _diagnose(
     # A high gas stands whatever else is missing, but low ones are no all-clear without the rest.
     status[(status == Status.normal) & (missing.any(axis=1) | blank)] = Status.unknown
 
-    mineral = np.full(len(gases), unit.is_mineral)
+    water, limits = oil[:, WATER], water_limits(unit)
+    wet = np.select(
+        [water > limits.warning, water > limits.caution], [Status.warning, Status.caution]
+    )
+
+    mineral = np.full(len(gases), unit.suits_model)
     fault_gas_high = levels[:, :CO].max(axis=1) > Status.normal
     methods = second_opinions(gases, unit.detection_limits_ppm)
     # A gas that was not measured is no trace: unknown acetylene must not read as stray gassing.
@@ -99,6 +113,10 @@ def _diagnose(
     probabilities = np.where(named[:, None], diagnosis.probabilities.astype(float), np.nan)
     plausible = diagnosis.plausible & named[:, None]
 
+    by_triangle = ~mineral & (levels[:, telling_gases(unit)].any(axis=1) | assume_fault)
+    if by_triangle.any():
+        fault[by_triangle] = triangle_faults(gases[by_triangle], unit)
+
     cast = {
         method: only(suspect, zones)
         for method, zones in votes(gases, methods, triangle_1_on_traces).items()
@@ -109,13 +127,20 @@ def _diagnose(
         say.likeliest(fault, probabilities, plausible),
         say.where(doubtful, say.DOUBTFUL_DISCHARGE),
         say.where(named & diagnosis.unfamiliar, say.UNFAMILIAR),
-        say.agreement(fault, cast, trace_c2h2),
-        say.triangle_3(gases, levels, trace_c2h2, unit),
+        say.agreement(np.where(mineral, fault, NO_FAULT), cast, trace_c2h2),
+        say.triangle(gases, by_triangle, fault_gas_high, unit),
         *say.refinements(gases, methods, typed, triangle_1_on_traces, unit),
         *say.supporting(gases, levels, unit),
         say.other_column(gases, levels, unit),
-        say.next_step(status, fault),
+        say.water(oil, unit),
+        say.next_step(status, fault, wet > status),
     )
     return SampleDiagnoses(
-        status, fault, probabilities, plausible, methods, only(mineral, key_gas(gases)), reasons
+        np.maximum(status, wet).astype(np.uint8),
+        fault,
+        probabilities,
+        plausible,
+        methods,
+        only(mineral, key_gas(gases)),
+        reasons,
     )

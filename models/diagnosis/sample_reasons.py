@@ -13,18 +13,22 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from models.channels import OIL_TEMPERATURE, WATER
 from models.classical.opinions import METHOD_TITLES, SUBTYPE_METHODS, ZONE_MEANINGS, only
+from models.classical.other_units import NOT_FOR_THE_MODEL, triangle_sentence, triangle_zones
 from models.classical.ratio_methods import in_iec_overlap
 from models.classical.supporting import (
+    TAP_CHANGER_NOTE,
     above_iec_typical,
     oxygen_contradicts,
+    paper_note,
     paper_sign,
     suggests_tap_changer,
 )
-from models.classical.triangles import ETHYLENE_LINES, TRIANGLE_1_GASES, triangle_1
 from models.classical.zones import Zones, is_one_of
-from models.gases import C2H2, CO, FAULTS, FORMULAS, NO_FAULT, three_ratios
-from models.standards.limits import gas_statuses, level_sentence, limits_for
+from models.gases import C2H2, CH4, CO, FAULTS, FORMULAS, NO_FAULT, three_ratios
+from models.standards.limits import gas_statuses, level_sentence, limits_for, ratio_sentence
+from models.standards.moisture import MOISTURE_ADVICE, water_sentence
 from models.units import UnitSettings
 from models.verdicts import Status
 
@@ -36,15 +40,6 @@ DOUBTFUL_DISCHARGE = (
 )
 UNFAMILIAR = "This mix of gases is unlike any case that the model knows: treat its answer as weak."
 IEC_OVERLAP = "The ratios lie where IEC 60599's D1 and D2 overlap."
-TAP_CHANGER = (
-    "C2H2/H2 is above 2: gas from a tap changer may be reaching the main tank, although real "
-    "sparking can look the same."
-)
-PAPER = {
-    "involved": "CO2/CO is below 3 with 1,000 ppm of CO or more: the fault may involve paper.",
-    "ageing": "CO2/CO is above 10 with over 10,000 ppm of CO2: the paper may be mildly "
-    "overheated, or the oil oxidising.",
-}
 NEXT_STEPS = {
     Status.normal: "Keep to routine sampling.",
     Status.caution: "Sample again within three months, to see whether the gas is rising.",
@@ -78,12 +73,15 @@ def levels(
     """Return a column for each gas that is over a limit, the worst gas first."""
     limits = limits_for(unit)
 
-    def write(gas: int, ppm: float, status: Status) -> str:
+    def write(gas: int, ppm: float, status: Status, acetylene: float) -> str:
+        if unit.breaks_arcs and ppm <= limits.caution[gas]:
+            return ratio_sentence(ppm, acetylene)
         return level_sentence(gas, ppm, limits, TIERS[status])
 
     sentences = np.empty(statuses.shape, object)
     high = statuses.nonzero()
-    sentences[high] = _column(write, high[1], gases[high], statuses[high])
+    acetylene = gases[high[0], C2H2] if unit.breaks_arcs else np.zeros(len(high[0]))
+    sentences[high] = _column(write, high[1], gases[high], statuses[high], acetylene)
     worst_first = np.argsort(~statuses, axis=1, kind="stable")
     return np.take_along_axis(sentences, worst_first, axis=1).T.tolist()
 
@@ -98,21 +96,21 @@ def summary(
 ) -> Column:
     """Say why a row is normal or unknown, or why it has no fault type."""
 
-    def write(status: int, missing: int, blank: bool, high: bool, named: bool) -> str | None:
+    def write(gas_status: int, missing: int, blank: bool, high: bool, named: bool) -> str | None:
         absent = _listed(_chosen(FORMULAS, missing), "or")
         assumed = " A fault is named only because one was assumed." if named else ""
         if blank:
             return "No gas reads above zero, which points to the instrument, not to healthy oil."
-        if status == Status.unknown:
+        if gas_status == Status.unknown:
             return f"No gas is over a limit, but with no {absent} result a fault can be missed."
-        if status == Status.normal:
+        if not gas_status:
+            if unit.breaks_arcs:
+                return "The gases are those of normal switching, or too little to judge."
             return f"Every measured gas is within its typical level.{assumed}"
         if missing:
             return f"There is no {absent} result, so no fault type is named."
         if not high:
-            return f"Only carbon oxides are high, which suggests ageing or hot paper.{assumed}"
-        if not unit.is_mineral:
-            return "No fault type is named, because the model is for mineral oil."
+            return f"Only carbon oxides are high, which suggests ageing oil or paper.{assumed}"
         return None
 
     return _column(write, status, _bits(missing), blank, fault_gas_high, named)
@@ -122,7 +120,7 @@ def likeliest(
     fault: NDArray[np.int8], probabilities: NDArray[np.float64], plausible: Mask
 ) -> Column:
     def write(fault: int, percent: int, plausible: int) -> str | None:
-        if fault == NO_FAULT:
+        if not plausible:
             return None
         others = _listed(map(_meaning, _chosen(FAULTS, plausible & ~(1 << fault))), "or")
         sentence = f"The likeliest fault is {_meaning(FAULTS[fault])}, at {percent} %"
@@ -150,19 +148,28 @@ def agreement(fault: NDArray[np.int8], votes: dict[str, Zones], trace_c2h2: Mask
     return _column(write, fault, trace_c2h2, *votes.values())
 
 
-def triangle_3(
-    gases: NDArray[np.float64], statuses: NDArray[np.uint8], trace_c2h2: Mask, unit: UnitSettings
+def triangle(
+    gases: NDArray[np.float64], applies: Mask, suspect: Mask, unit: UnitSettings
 ) -> Column:
-    """Give the one method that is drawn for esters, where one of its gases is high."""
-    if unit.is_mineral or unit.fluid not in ETHYLENE_LINES:
+    """Give the one method that suits a unit for which the model was not trained."""
+
+    def write(zone: str | None, suspect: bool) -> str | None:
+        if zone:
+            return triangle_sentence(zone, unit)
+        return NOT_FOR_THE_MODEL if suspect else None
+
+    if unit.suits_model:
         return [None] * len(gases)
+    return _column(write, only(applies, triangle_zones(gases, unit)), suspect)
 
-    def write(zone: str | None, trace_c2h2: bool) -> str | None:
-        method = f"Duval triangle 3 for {unit.fluid.replace('_', ' ')}"
-        return zone and f"{method} gives {_meaning(zone)}{_caveat(zone, trace_c2h2)}."
 
-    high = statuses[:, TRIANGLE_1_GASES].max(axis=1) > Status.normal
-    return _column(write, only(high, triangle_1(gases, unit.fluid)), trace_c2h2)
+def water(oil: NDArray[np.float64], unit: UnitSettings) -> Column:
+    def write(water: float, celsius: float) -> str:
+        return water_sentence(water, celsius, unit)
+
+    sentences, measured = np.empty(len(oil), object), oil[:, WATER] > 0
+    sentences[measured] = _column(write, oil[measured, WATER], oil[measured, OIL_TEMPERATURE])
+    return sentences.tolist()
 
 
 def refinements(
@@ -197,12 +204,14 @@ def supporting(
         listed = _listed(_chosen(FORMULAS, above))
         return f"IEC 60599's typical values are also exceeded, by {listed}." if above else None
 
-    high, paper = statuses > 0, paper_sign(gases)
-    paper = only(np.where(paper == "involved", high[:, :CO].any(axis=1), high.any(axis=1)), paper)
+    high = (statuses > 0) & unit.is_main_tank
+    paper = only(high.any(axis=1), paper_sign(gases, high[:, CH4:CO].any(axis=1), high[:, CO]))
     above = above_iec_typical(gases, tap_changer=unit.tap_changer_shares_oil)
     return [
-        where(high[:, C2H2] & suggests_tap_changer(gases, unit.detection_limits_ppm), TAP_CHANGER),
-        _column(PAPER.get, paper),
+        where(
+            high[:, C2H2] & suggests_tap_changer(gases, unit.detection_limits_ppm), TAP_CHANGER_NOTE
+        ),
+        _column(lambda sign: sign and paper_note(sign, unit), paper),
         _column(write, _bits(above & high & unit.is_mineral)),
     ]
 
@@ -227,13 +236,15 @@ def other_column(
     return _column(write, contradicted & (other != statuses.max(axis=1)), other)
 
 
-def next_step(status: NDArray[np.uint8], fault: NDArray[np.int8]) -> Column:
-    def write(status: Status, fault: int) -> str:
+def next_step(status: NDArray[np.uint8], fault: NDArray[np.int8], only_wet: Mask) -> Column:
+    def write(status: Status, fault: int, only_wet: bool) -> str:
+        if only_wet:
+            return MOISTURE_ADVICE
         if status == Status.caution and fault != NO_FAULT and FAULTS[fault] in ("D1", "D2", "T3"):
             return f"Sample again within a month, since {FAULTS[fault]} can worsen quickly."
         return NEXT_STEPS[status]
 
-    return _column(write, status, fault)
+    return _column(write, status, fault, only_wet)
 
 
 def _column(write: Callable[..., str | None], *arguments: NDArray[Any]) -> Column:

@@ -3,7 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from models.channels import OIL_CHANNELS
+from models.classical.other_units import triangle_faults
 from models.engine.kernel import attach_faults, judge_rows
+from models.engine.naming import ASK
 from models.engine.rows import FINDINGS
 from models.engine.rules import rules_for
 from models.engine.snapshot import alert_of
@@ -15,6 +18,7 @@ from models.units import Fleet
 from models.verdicts import KINDS, Alert, Assessments
 
 NOTICES_PER_CALL = 256
+_NO_OIL = np.full((1, len(OIL_CHANNELS)), np.nan)
 
 
 def judge(
@@ -30,6 +34,7 @@ def judge(
         unit,
         np.require(readings.time_us, np.int64, ("C", "W")),
         np.require(readings.gases, np.float64, ("C", "W")),
+        _NO_OIL if readings.oil is None else np.require(readings.oil, np.float64, ("C", "W")),
         np.require(readings.source, np.uint8, ("C", "W")),
         readings.severity(),
         _closed_kinds(readings),
@@ -69,6 +74,14 @@ def judge(
         noticed += zip(rows[:filled].tolist(), copies[:filled], strict=True)
 
     answers = _diagnose(model, to_diagnose[:asked])
+    if asked and not rules[0]["suits_model"].all():
+        units = unit[naming == ASK]
+        for shared in np.unique(rules[1][units]):
+            if not rules[0]["suits_model"][shared, 0]:
+                alike = np.flatnonzero(rules[1][units] == shared)
+                settings = fleet.settings_for(readings.transformers[units[alike[0]]])
+                answers[0][alike] = triangle_faults(to_diagnose[alike], settings)
+                answers[1][alike] = np.nan
     attach_faults(states, unit, naming, answers, (assessments.fault, assessments.probabilities))
     alerts = [
         alert

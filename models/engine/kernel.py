@@ -11,7 +11,7 @@ from models.engine.compiled import LEAN, Values, fill
 from models.engine.naming import ASK, FORGET, KEEP, choose_gas
 from models.engine.rows import judge_event, judge_reading, place_in_order, update_status
 from models.engine.rules import SMOOTHING_DAYS
-from models.engine.state import FROM_LAB, FROM_MONITOR, GAS_COUNT, GOOD, WEEK
+from models.engine.state import ALL_GASES, FROM_LAB, FROM_MONITOR, GAS_COUNT, GOOD, WEEK
 from models.gases import NO_FAULT
 from models.readings import DAY_US
 
@@ -37,7 +37,7 @@ def _build(sources: str) -> tuple[Callable[..., tuple[int, int, int]], Callable[
         Return the next row, the number of diagnoses asked for and the number of notices.
         """
         _ = sources
-        unit, times_us, gases, sources_of, severity, kinds = readings
+        unit, times_us, gases, oil, sources_of, severity, kinds = readings
         status, quality, weekly_rates, ieee_status, out_of_order, confirms = results[:6]
         naming, to_diagnose = results[6:]
         notice_rows, notice_states = notices
@@ -51,19 +51,20 @@ def _build(sources: str) -> tuple[Callable[..., tuple[int, int, int]], Callable[
             day, naming[row], seen.trusted, seen.confirms = time_us / DAY_US, KEEP, 0, 0
             quality[row], out_of_order[row] = place_in_order(state, source, time_us, severity[row])
             if quality[row] == GOOD:
+                values = gases[row], oil[min(row, len(oil) - 1)]
                 if source <= FROM_LAB:
                     quality[row] = judge_reading(
-                        state, columns, source, time_us, gases[row], seen, findings
+                        state, columns, source, time_us, values, seen, findings
                     )
                 else:
                     judge_event(
-                        state, columns[state.sealed], source, time_us, gases[row], kinds[row]
+                        state, columns[state.sealed], source, time_us, values, seen, kinds[row]
                     )
                 state.last_us[source] = max(state.last_us[source], time_us)
                 if source == FROM_LAB:
                     state.last_severity = severity[row]
                 update_status(state, day)
-                if seen.trusted or state.announced:
+                if seen.trusted & ALL_GASES or state.announced:
                     naming[row] = choose_gas(
                         state, columns[state.sealed], source, seen, version, to_diagnose[asked]
                     )

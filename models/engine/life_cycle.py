@@ -12,18 +12,20 @@ from models.engine.state import (
     EASED,
     ENDED,
     FROM_MONITOR,
-    GAS_COUNT,
     LATCH,
     LEVEL,
+    MOISTURE,
     MONITOR,
     NORMAL,
     NOTHING,
     RAISED,
+    SLOTS,
     WORSENED,
     Record,
 )
 from models.gases import C2H2
 
+LEVELS = (LEVEL, MOISTURE)
 WORSE_FACTOR = 2.0
 FASTER_FACTOR = 3.0
 
@@ -50,10 +52,10 @@ def weigh(
         fill(alert.gases, 0)
     alert.gases[source] |= finding.yes
     status = NORMAL
-    for gas in range(GAS_COUNT):
+    for gas in range(SLOTS):
         if has(finding.yes, gas):
             # A level can ease. A rise that was an alarm stays one until it stops.
-            floor = NORMAL if kind == LEVEL else alert.held[source, gas]
+            floor = NORMAL if kind in LEVELS else alert.held[source, gas]
             alert.held[source, gas] = max(finding.status[gas], floor)
         elif has(finding.no, gas):
             alert.held[source, gas] = NORMAL
@@ -106,7 +108,7 @@ def _move(state: Record, kind: int, answer: int, status: int, now_us: int) -> No
         fill(alert.held[1], NORMAL)
     alert.status = max(status, alert.status) if change == WORSENED else status
     alert.change, alert.notified_us = change, now_us
-    for gas in range(GAS_COUNT):
+    for gas in range(SLOTS):
         alert.told_ppm[gas] = highest_now(state, gas)
         if has(state.witnesses[FROM_MONITOR].unconfirmed, gas):
             # A jump in the reading that was told of is no second piece of news once confirmed.
@@ -125,20 +127,22 @@ def _is_worse(state: Record, rules: Record, kind: int, seen: Record, finding: Re
         return True
     passed = told_passed = 0
     has_grown = False
-    for gas in range(GAS_COUNT):
+    for gas in range(SLOTS):
         ppm, told = seen.least[gas], alert.told_ppm[gas]
         if has(named, gas):
             told_passed = max(told_passed, _levels_passed(rules, gas, told))
         if not has(finding.yes, gas):
             continue
         # Small amounts double all the time.
-        if ppm >= WORSE_FACTOR * told and (gas == C2H2 or ppm > rules.caution[gas]):
+        if ppm >= WORSE_FACTOR * told and (
+            gas == C2H2 or kind in LEVELS or ppm > rules.caution[gas]
+        ):
             return True
         has_grown |= ppm - told > max(rules.rise[gas], LAB_SCATTER * told)
         if ppm - told > rules.rise[gas] / 2:
             passed = max(passed, _levels_passed(rules, gas, ppm))
     faster = has_grown and finding.pace >= FASTER_FACTOR * alert.told_pace > 0
-    return faster or (kind != LEVEL and passed > told_passed)
+    return faster or (kind not in LEVELS and passed > told_passed)
 
 
 @compiled
@@ -153,9 +157,9 @@ def _is_covered(state: Record, rules: Record, kind: int, levels: Values, now_us:
     if alert.status == NORMAL:
         return True
     for source in range(len(alert.gases) if kind != MONITOR else 0):
-        for gas in range(GAS_COUNT):
+        for gas in range(SLOTS):
             own = state.witnesses[source].gases[gas]
-            shown = own.ppm if kind == LEVEL else own.rise.to_ppm
+            shown = own.ppm if kind in LEVELS else own.rise.to_ppm
             seen = (1 + LAB_SCATTER) * levels[gas] + rules.rise[gas] / 2
             if has(alert.gases[source], gas) and shown > seen:
                 return False

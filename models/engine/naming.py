@@ -6,7 +6,7 @@ from models.engine.compiled import Values, compiled
 from models.engine.rules import LAB_SCATTER
 from models.engine.state import (
     ACETYLENE,
-    FAULT_GAS_MASK,
+    ALL_GASES,
     FROM_LAB,
     FROM_MONITOR,
     GASSING,
@@ -32,18 +32,18 @@ def choose_gas(
     for witness in range(len(state.witnesses)):
         high |= _high_gases(state, witness)
         risen |= _risen_gases(state, witness)
-    if not (rules.mineral and (risen if risen else high) & FAULT_GAS_MASK):
+    if not (risen if risen else high) & rules.telling:
         state.diagnosed_day = -math.inf
         return FORGET
     if source > FROM_LAB:
         state.diagnosed_day = -math.inf
         return FORGET if state.announced and state.named_from_added and not risen else KEEP
     # The witness that shows the trouble names it.
-    if not (_risen_gases(state, source) if risen else _high_gases(state, source)) & FAULT_GAS_MASK:
+    if not (_risen_gases(state, source) if risen else _high_gases(state, source)) & rules.telling:
         return KEEP
     refresh_days = STEADY_REFRESH_DAYS if state.status < WARNING else ALERT_REFRESH_DAYS
     fresh = seen.day - state.diagnosed_day < refresh_days and version == state.model_version
-    if not seen.trusted or (fresh and source == FROM_MONITOR and not state.announced):
+    if not seen.trusted & ALL_GASES or (fresh and source == FROM_MONITOR and not state.announced):
         return KEEP
 
     for gas in range(CO):
@@ -54,6 +54,8 @@ def choose_gas(
     if added and not _keep_added(state, rules, seen, gas_out):
         return KEEP
     state.diagnosed_day, state.model_version, state.named_from_added = seen.day, version, added
+    for gas in range(CO):
+        state.named_ppm[gas] = gas_out[gas]
     return ASK
 
 

@@ -2,19 +2,22 @@
 
 import math
 
+from models.channels import LOAD, OIL_TEMPERATURE, WATER
 from models.engine.compiled import Values, compiled, has, push
 from models.engine.conditions.acetylene import judge_acetylene
 from models.engine.conditions.baseline import accept, lower_accepted
 from models.engine.conditions.disagreement import judge_agreement
 from models.engine.conditions.gassing import judge_gassing
 from models.engine.conditions.instrument import judge_instrument
-from models.engine.conditions.level import judge_levels
+from models.engine.conditions.level import judge_levels, judge_moisture
+from models.engine.conditions.load import follow_load
 from models.engine.ieee_status import judge_ieee
 from models.engine.life_cycle import close, note_degassing, weigh
 from models.engine.rules import SPARSE_DAYS
 from models.engine.state import (
     ACETYLENE,
     ACKNOWLEDGE,
+    ALL_GASES,
     CAUTION,
     CLOSE,
     DEGASSING,
@@ -27,19 +30,24 @@ from models.engine.state import (
     GOOD,
     LATE,
     LEVEL,
+    MOISTURE,
     MONITOR,
     NEVER_US,
     NORMAL,
+    SLOTS,
     UNKNOWN,
+    WATER_SLOT,
     Record,
 )
 from models.engine.trends import begin_reading, follow, restart
 from models.engine.trust.monitor import screen_reading
 from models.engine.trust.samples import screen_sample
+from models.engine.trust.water import screen_water
 from models.gases import CO
 from models.readings import DAY_US, MINUTE_US
 
-AGREEMENT = MONITOR + 1
+OVERDUE_INTERVALS = 1.5
+AGREEMENT = MOISTURE + 1
 FINDINGS = AGREEMENT + 1
 """One for each kind of alert, and one more that can also hold a `monitor` alert."""
 
@@ -66,42 +74,50 @@ def judge_reading(
     columns: Values,
     source: int,
     time_us: int,
-    ppm: Values,
+    values: tuple[Values, Values],
     seen: Record,
     findings: Values,
 ) -> int:
     """Update the state and return the reading's quality. `columns` holds both sets of rules."""
-    witness, last_us = state.witnesses[source], state.last_us[source]
-    gap_days = 0.0 if last_us == NEVER_US else (time_us - last_us) / DAY_US
-    expected_days = _follow_interval(witness, columns[0], source, gap_days)
+    (ppm, oil), witness = values, state.witnesses[source]
+    gap_days = 0.0 if witness.last_us == NEVER_US else (time_us - witness.last_us) / DAY_US
+    of_gas = _is_of_gas(witness, source, ppm, oil, gap_days)
+    expected_days = _follow_interval(witness, columns[0], source, gap_days) if of_gas else 0.0
     seen.source, seen.day, seen.minute = source, time_us / DAY_US, time_us // MINUTE_US
     seen.sparse = source == FROM_LAB or witness.interval_days >= SPARSE_DAYS
     seen.trusted = seen.leapt = 0
-    seen.degassed = seen.sparse and last_us <= state.last_us[DEGASSING] < time_us
+    seen.degassed = seen.sparse and witness.last_us <= state.last_us[DEGASSING] < time_us
     seen.degassed &= state.last_us[DEGASSING] != NEVER_US
-    for finding in findings:
+    for index in range(FINDINGS):
+        finding = findings[index]
         finding.yes = finding.no = finding.new_event = finding.pace = 0
 
     # 1. Trust.
-    if seen.sparse:
+    if of_gas and seen.sparse:
         witness.quality = screen_sample(state, seen, ppm)
-    else:
+    elif of_gas:
         witness.quality = screen_reading(state, columns[state.sealed], seen, ppm)
-    rules = columns[state.sealed]
+    rules, has_gas = columns[state.sealed], seen.trusted != 0
+    screen_water(state, seen, oil)
+    _keep_values(state, rules, seen, ppm, oil)
 
     # 2. Conditions.
-    if seen.trusted:
-        _keep_values(state, rules, seen, ppm)
-        lower_accepted(state, seen)
+    lower_accepted(state, seen)
+    if has_gas:
         if source == FROM_LAB or state.disputed:
             judge_agreement(state, seen, findings[AGREEMENT])
-        judge_gassing(state, rules, seen, findings[GASSING])
-        judge_acetylene(state, rules, seen, findings[ACETYLENE])
+        if not rules.breaks_arcs:  # There every gas rises, with each operation.
+            judge_gassing(state, rules, seen, findings[GASSING])
+            judge_acetylene(state, rules, seen, findings[ACETYLENE])
         judge_levels(state, rules, seen, findings[LEVEL])
-        if source == FROM_LAB:
+        if source == FROM_LAB and rules.has_ieee_status:
             judge_ieee(state, rules, seen)
+    if has(seen.trusted, WATER_SLOT):
+        judge_moisture(state, rules, seen, findings[MOISTURE])
     if source == FROM_MONITOR:
-        judge_instrument(state, seen, findings[MONITOR], gap_days, expected_days)
+        follow_load(state, seen, oil[LOAD])
+        if of_gas:
+            judge_instrument(state, seen, findings[MONITOR], gap_days, expected_days)
 
     # 3. Life cycle.
     if seen.degassed and not seen.sparse:
@@ -111,15 +127,27 @@ def judge_reading(
             kind, holder = (MONITOR, FROM_LAB) if index == AGREEMENT else (index, source)
             weigh(state, rules, kind, holder, seen, findings[index], time_us)
     state.readings += 1
+    if not of_gas:
+        return GOOD
+    witness.last_us = time_us
     return witness.quality
 
 
 @compiled
 def judge_event(
-    state: Record, rules: Record, source: int, time_us: int, levels: Values, kinds: int
+    state: Record,
+    rules: Record,
+    source: int,
+    time_us: int,
+    values: tuple[Values, Values],
+    seen: Record,
+    kinds: int,
 ) -> None:
     """An acknowledgement says only that a person has seen an alert, and changes nothing here."""
     if source == CLOSE:
+        levels = seen.most
+        for gas in range(SLOTS):
+            levels[gas] = values[1][WATER] if gas == WATER_SLOT else values[0][gas]
         accept(state, close(state, rules, kinds, levels, time_us), levels)
     elif source != ACKNOWLEDGE:
         state.recorded_work |= 1 << source
@@ -145,25 +173,42 @@ def update_status(state: Record, day: float) -> None:
 @compiled
 def has_enough_evidence(state: Record) -> bool:
     """A monitor must show the gases that it usually sends, and a laboratory all five."""
-    if state.last_us[FROM_MONITOR] != NEVER_US:
-        if state.witnesses[FROM_MONITOR].lacking:
+    monitor, lab = state.witnesses[FROM_MONITOR], state.witnesses[FROM_LAB]
+    if monitor.last_us != NEVER_US:
+        if monitor.lacking:
             return False
         for gas in range(CO):
-            if not math.isnan(state.gases[gas]):
+            if not math.isnan(state.gases[gas]) and monitor.gases[gas].logged:
                 return True
-    return state.last_us[FROM_LAB] != NEVER_US and not state.witnesses[FROM_LAB].lacking
+    return lab.last_us != NEVER_US and not lab.lacking
 
 
 @compiled
-def _keep_values(state: Record, rules: Record, seen: Record, ppm: Values) -> None:
-    if seen.source == FROM_LAB and state.last_us[FROM_MONITOR] != NEVER_US:
+def _is_of_gas(witness: Record, source: int, ppm: Values, oil: Values, gap_days: float) -> bool:
+    """Water, temperature or load may come alone. That is missing gas only once gas is overdue."""
+    for gas in range(GAS_COUNT):
+        if not math.isnan(ppm[gas]):
+            return True
+    if math.isnan(oil[WATER]) and math.isnan(oil[OIL_TEMPERATURE]) and math.isnan(oil[LOAD]):
+        return True
+    overdue = (
+        witness.lacking == ALL_GASES or gap_days > OVERDUE_INTERVALS * witness.interval_days > 0
+    )
+    return source == FROM_MONITOR and overdue
+
+
+@compiled
+def _keep_values(state: Record, rules: Record, seen: Record, ppm: Values, oil: Values) -> None:
+    for channel in range(len(oil)):
+        if has(seen.trusted, WATER_SLOT) if channel == WATER else not math.isnan(oil[channel]):
+            state.oil[channel] = oil[channel]
+    has_monitor = state.witnesses[FROM_MONITOR].last_us != NEVER_US
+    if not seen.trusted & ALL_GASES or (seen.source == FROM_LAB and has_monitor):
         return
     for gas in range(len(ppm)):
         if gas >= GAS_COUNT:
             state.gases[gas] = ppm[gas]
-        elif seen.sparse or (
-            state.last_us[FROM_MONITOR] == NEVER_US and not has(seen.trusted, gas)
-        ):
+        elif seen.sparse or not has_monitor:
             state.gases[gas] = seen.ppm[gas]
     if seen.sparse and seen.source == FROM_MONITOR:
         # Keep the trends ready for the day when readings come more often.

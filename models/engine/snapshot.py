@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from models.channels import CHANNELS, WATER
 from models.engine.rules import SILENT_INTERVALS, SMOOTHING_DAYS, SPARSE_DAYS, rules_for
 from models.engine.state import (
     ACETYLENE,
@@ -72,6 +73,8 @@ class Snapshot:
     """How many count in the judgement."""
     gases: NDArray[np.float64]
     """Shape (n, 9): the last trusted values."""
+    oil: NDArray[np.float64]
+    """Shape (n, 3): the last good value of each of `OIL_CHANNELS`."""
     rates: NDArray[np.float64]
     """Shape (n, 3, 7), in ppm/day over `RATE_WINDOWS_DAYS`. Sparse samples fill only the last."""
     next_limit: NDArray[np.float64]
@@ -83,7 +86,9 @@ class Snapshot:
 
 def watched_source(states: NDArray[np.void]) -> NDArray[np.int64]:
     """Return the source whose silence counts: the monitor, or without one the laboratory."""
-    return np.where(states["last_us"][:, FROM_MONITOR] == NEVER_US, FROM_LAB, FROM_MONITOR)
+    return np.where(
+        states["witnesses"]["last_us"][:, FROM_MONITOR] == NEVER_US, FROM_LAB, FROM_MONITOR
+    )
 
 
 def snapshot(states: NDArray[np.void], transformers: list[str], fleet: Fleet) -> Snapshot:
@@ -91,7 +96,7 @@ def snapshot(states: NDArray[np.void], transformers: list[str], fleet: Fleet) ->
     column = index, states["sealed"]
     units, source = np.arange(len(states)), watched_source(states)
     has_monitor = source == FROM_MONITOR
-    last_us = states["last_us"][units, source]
+    last_us = states["witnesses"]["last_us"][units, source]
     last_us[last_us == NEVER_US] = 0
     witnesses = states["witnesses"]
 
@@ -117,11 +122,13 @@ def snapshot(states: NDArray[np.void], transformers: list[str], fleet: Fleet) ->
     with np.errstate(invalid="ignore", divide="ignore"):
         rates, pace = _monitor_rates(states)
         rates[sparse] = np.nan
-        rates[sparse, -1] = pace[sparse] = _sample_rates(witnesses["gases"], sparse, source[sparse])
+        rates[sparse, -1] = pace[sparse] = _sample_rates(
+            witnesses["gases"][..., :GAS_COUNT], sparse, source[sparse]
+        )
         gases = _as_measured(states["gases"])
         next_limit = np.full((len(states), GAS_COUNT), np.nan)
         for tier in ("alarm", "warning", "caution"):
-            limit = table[tier][column]
+            limit = table[tier][column][:, :GAS_COUNT]
             next_limit = np.where(limit > gases[:, :GAS_COUNT], limit, next_limit)
         days = (next_limit - gases[:, :GAS_COUNT]) / pace
     return Snapshot(
@@ -135,6 +142,7 @@ def snapshot(states: NDArray[np.void], transformers: list[str], fleet: Fleet) ->
         sealed=states["sealed"].astype(bool),
         readings=states["readings"].copy(),
         gases=gases,
+        oil=_as_measured(states["oil"]),
         rates=rates,
         next_limit=next_limit,
         days_to_limit=np.where((pace > 0) & (days <= HORIZON_DAYS), days, np.nan),
@@ -154,7 +162,7 @@ def alert_of(
 ) -> Alert:
     alert = state["alerts"][kind]
     firing = alert["status"] != NORMAL
-    named = firing and kind != MONITOR and state["fault"] != NO_FAULT
+    named = firing and kind < MONITOR and state["fault"] != NO_FAULT
     return Alert(
         row=row,
         transformer=name,
@@ -170,10 +178,10 @@ def alert_of(
 
 
 def accepted_levels(state: np.void) -> NDArray[np.float64]:
-    """Return the nine levels for a `close` to record: the most that its author has been shown."""
+    """Return a level for each of `CHANNELS` for a `close` to record: the most that its author has been shown."""
     gases = state["witnesses"]["gases"]
-    levels = np.full(len(GASES), np.nan, np.float32)
-    levels[:GAS_COUNT] = np.fmax.reduce(gases["ppm"])
+    levels = np.full(len(CHANNELS), np.nan, np.float32)
+    levels[[*range(GAS_COUNT), len(GASES) + WATER]] = np.fmax.reduce(gases["ppm"])
     for alert in state["alerts"][[GASSING, ACETYLENE]]:
         for source, mask in enumerate(alert["gases"] if alert["status"] else ()):
             for gas in members(mask):
@@ -185,14 +193,18 @@ def _next_sample(
     states: NDArray[np.void], own_days: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return the day when each laboratory sample is due, and the interval behind that."""
-    lab_us, lab = states["last_us"][:, FROM_LAB], states["witnesses"][:, FROM_LAB]
-    last = np.where(lab_us == NEVER_US, states["connected_day"], lab_us / DAY_US)
+    lab, monitor = states["witnesses"][:, FROM_LAB], states["witnesses"][:, FROM_MONITOR]
+    # Readings that come days apart are samples in all but name.
+    is_sampled = (monitor["interval_days"] >= SPARSE_DAYS) & (lab["last_us"] == NEVER_US)
+    last = np.where(is_sampled, monitor["last_us"] / DAY_US, states["connected_day"])
+    last = np.where(lab["last_us"] == NEVER_US, last, lab["last_us"] / DAY_US)
     routine = np.where(own_days > 0, own_days, RESAMPLE_DAYS[NORMAL])
     days = np.where(states["status"] == NORMAL, np.inf, RESAMPLE_DAYS[states["status"]])
-    days = np.minimum(days, np.where(lab["unconfirmed"], UNCONFIRMED_RESAMPLE_DAYS, routine))
+    days = np.minimum(days, np.where(lab["unconfirmed"], UNCONFIRMED_RESAMPLE_DAYS, np.inf))
     days = np.minimum(days, routine)
     # A sample is not due before the monitor gave the reason for it.
     due = np.maximum(last + days, np.minimum(states["worsened_day"], last + routine))
+    due = np.where(lab["last_us"] == NEVER_US, np.maximum(due, states["worsened_day"]), due)
     return np.nan_to_num(due, neginf=0), days
 
 
@@ -203,7 +215,7 @@ def _whole_seconds(days: NDArray[np.floating]) -> NDArray[np.int64]:
 def _as_measured(stored: NDArray[np.float32]) -> NDArray[np.float64]:
     """Seven significant digits give back the decimal that was measured."""
     values = stored.astype(np.float64)
-    scale = 10.0 ** (6 - np.floor(np.log10(np.maximum(values, 1e-3))))
+    scale = 10.0 ** (6 - np.floor(np.log10(np.maximum(np.abs(values), 1e-3))))
     return np.round(values * scale) / scale
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from models.channels import OIL_CHANNELS
 from models.gases import CO, FAULTS, GASES, JUDGED_GASES, NO_FAULT
 from models.readings import Source
 from models.verdicts import KINDS, Quality, Status
@@ -19,8 +20,10 @@ Record: TypeAlias = Any
 """One element of a structured array. Compiled code reads its fields as attributes."""
 
 GAS_COUNT = len(JUDGED_GASES)
+WATER_SLOT, SLOTS = GAS_COUNT, GAS_COUNT + 1
+"""Water has evidence, levels and alerts as a gas does, in the slot after the last gas's."""
 ALL_GASES, FAULT_GAS_MASK = (1 << GAS_COUNT) - 1, (1 << CO) - 1
-LEVEL, GASSING, ACETYLENE, MONITOR = range(len(KINDS))
+LEVEL, GASSING, ACETYLENE, MONITOR, MOISTURE = range(len(KINDS))
 WINDOWS = WEEK, MONTH, QUARTER = range(3)
 DAILY_POINTS, TEN_DAY_POINTS, RECENT_POINTS, LOG_POINTS, GAP_POINTS = 10, 13, 4, 10, 5
 NEVER_US = np.iinfo(np.int64).min
@@ -109,13 +112,16 @@ _EVIDENCE = np.dtype(
 
 _WITNESS = np.dtype(
     [
+        ("last_us", "<i8"),  # The last row that had gases, or should have had.
         ("rose_day", "<f8"),  # When gassing began, or another gas took off.
         ("arced_day", "<f8"),  # When there was last new acetylene that nobody has accepted.
-        ("gases", _EVIDENCE, GAS_COUNT),
+        ("gases", _EVIDENCE, SLOTS),
         ("gap_days", "<f4", GAP_POINTS),
         ("interval_days", "<f4"),
         ("old_acetylene", "<f4"),
         ("patience_days", "<f4"),
+        ("water_celsius", "<f4"),  # The oil's temperature when water was last read.
+        ("usual_ratio", "<f4"),  # A tap changer's C2H4/C2H2 in health, or 0.
         ("rising", "u1"),  # These six are sets of gases.
         ("rose", "u1"),  # Those of the latest gassing, even if it is over.
         ("over_typical", "u1"),
@@ -127,13 +133,18 @@ _WITNESS = np.dtype(
 )
 """The monitor or the laboratory."""
 
+_LOAD_SUMS = (
+    "day_total day_count yesterday days heating gain heating_variance gain_variance covariance"
+)
+_LOAD = np.dtype([(name, "<f4") for name in _LOAD_SUMS.split()] + [("is_followed", "u1")])
+
 _ALERT = np.dtype(
     [
         ("since_us", "<i8"),
         ("notified_us", "<i8"),
-        ("told_ppm", "<f4", GAS_COUNT),  # The levels and the pace at the last notice.
+        ("told_ppm", "<f4", SLOTS),  # The levels and the pace at the last notice.
         ("told_pace", "<f4"),
-        ("held", "u1", (2, GAS_COUNT)),  # The status that each witness gives each gas.
+        ("held", "u1", (2, SLOTS)),  # The status that each witness gives each gas.
         ("gases", "u1", 2),  # All that each witness has named since the alert was raised.
         ("status", "u1"),  # NORMAL when no alert of this kind stands.
         ("latched", "u1"),
@@ -149,7 +160,8 @@ STATE_DTYPE = np.dtype(
         ("alerts", _ALERT, len(KINDS)),
         ("readings", "<u4"),
         ("gases", "<f4", len(GASES)),  # The last trusted values: the monitor's, if there is one.
-        ("accepted", "<f4", GAS_COUNT),  # The levels that a person has accepted.
+        ("oil", "<f4", len(OIL_CHANNELS)),
+        ("accepted", "<f4", SLOTS),  # The levels that a person has accepted.
         ("worsened_day", "<f8"),
         ("status", "u1"),
         ("announced", "u1"),  # The kinds of alert that the row being judged has changed.
@@ -161,6 +173,7 @@ STATE_DTYPE = np.dtype(
         ("connected_day", "<f8"),
         ("opened_day", "<f8"),  # The first and last trusted readings of the day being averaged.
         ("trusted_day", "<f8"),
+        ("load", _LOAD),
         # The monitor's health.
         ("changed_day", "<f8"),
         ("trouble_day", "<f8"),
@@ -197,6 +210,7 @@ STATE_DTYPE = np.dtype(
         # The fault's name.
         ("diagnosed_day", "<f8"),
         ("probabilities", "<f4", len(FAULTS)),
+        ("named_ppm", "<f4", CO),  # The gas that it was named from.
         ("model_version", "<i4"),
         ("fault", "i1"),
         ("named_from_added", "u1"),
@@ -214,10 +228,10 @@ SEEN_DTYPE = np.dtype(
         ("degassed", "i8"),  # This reading shows that the oil was degassed.
         ("confirms", "i8"),  # It bears out the suspect readings before it.
         ("ppm", "f8", GAS_COUNT),
-        ("least", "f8", GAS_COUNT),  # The trusted readings show at least so much,
-        ("most", "f8", GAS_COUNT),  # at most so much,
-        ("level", "f8", GAS_COUNT),  # and probably this.
-        ("watched_days", "f8", GAS_COUNT),  # For how long a live value has newly been shown.
+        ("least", "f8", SLOTS),  # The trusted readings show at least so much,
+        ("most", "f8", SLOTS),  # at most so much,
+        ("level", "f8", SLOTS),  # and probably this.
+        ("watched_days", "f8", SLOTS),  # For how long a live value has newly been shown.
     ]
 )
 """What `trust` hands to `conditions` about one reading."""
@@ -228,7 +242,7 @@ FINDING_DTYPE = np.dtype(
         ("no", "i8"),  # Of a gas in neither set, the condition cannot tell.
         ("new_event", "i8"),
         ("pace", "f8"),  # Of the fastest gas, in least weekly rises a week. 0 if not measured.
-        ("status", "i8", GAS_COUNT),
+        ("status", "i8", SLOTS),
     ]
 )
 """What one condition hands to `life_cycle`."""
@@ -244,7 +258,8 @@ def _blank(records: NDArray[np.void]) -> NDArray[np.void]:
 
 
 _NEW = _blank(np.zeros(1, STATE_DTYPE))
-_NEW["last_us"] = NEVER_US
+_NEW["last_us"] = _NEW["witnesses"]["last_us"] = NEVER_US
+_NEW["oil"] = np.nan
 _NEW["status"], _NEW["fault"] = UNKNOWN, NO_FAULT
 _NEW["gases"] = _NEW["probabilities"] = _NEW["o2_n2"] = _NEW["tracks"]["reported"] = np.nan
 _NEW["witnesses"]["gases"]["ppm"] = _NEW["witnesses"]["old_acetylene"] = np.nan

@@ -2,7 +2,7 @@
 
 import math
 
-from models.engine.compiled import Values, compiled, fill, median_of, push
+from models.engine.compiled import NEXT_TO_NOTHING, Values, compiled, fill, median_of, push
 from models.engine.rules import SMOOTHING_DAYS
 from models.engine.state import (
     DAILY_POINTS,
@@ -77,7 +77,7 @@ def follow(state: Record, rules: Record, seen: Record, gas: int) -> bool:
         # Measured against both neighbours, so that a steady rise is not learned as noise.
         scatter = min(abs(last - (ppm + before) / 2), max(5 * track.noise, rules.rise[gas] / 2))
         track.learned = min(track.learned + 1, NOISE_READINGS)
-        track.noise += (scatter - track.noise) / track.learned
+        track.noise += (scatter + NEXT_TO_NOTHING - track.noise) / track.learned
     if track.count < NOISE_READINGS:
         track.count += 1
         if track.count == SEED_READINGS:
@@ -99,7 +99,7 @@ def follow(state: Record, rules: Record, seen: Record, gas: int) -> bool:
         track.level = median
     else:
         median = median_of(level - step, median, level + step)
-        track.level += weight * (median - level)
+        track.level += weight * (median + NEXT_TO_NOTHING - level)
     track.day_total += median
     track.day_count += 1
     return abs(last - track.median) > step and (last - ppm) * (last - before) > 0
@@ -154,7 +154,7 @@ def _close_day(state: Record, rules: Record, day: float) -> None:
             # The newest days are left out, or the start of a fault would be learned as wander.
             bend = abs(daily[3] - 2 * daily[6] + daily[9])
             bend = min(bend, 3 * track.wander + rules.rise[gas] / 4)
-            track.wander += (bend - track.wander) / learned_days
+            track.wander += (bend + NEXT_TO_NOTHING - track.wander) / learned_days
         track.base[WEEK] = _level_at(daily, state.daily_day, week)
         track.base[MONTH] = _level_at(track.ten_daily, state.ten_daily_day, month)
         track.base[QUARTER] = _level_at(track.ten_daily, state.ten_daily_day, quarter)

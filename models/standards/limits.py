@@ -11,7 +11,8 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from models.gases import C2H2, CO, FORMULAS, JUDGED_GASES
+from models.gases import C2H2, C2H4, CO, FORMULAS, JUDGED_GASES
+from models.standards.tap_changers import CAUTION_RATIO, RATIO_SOURCE, ethylene_limits
 from models.units import UnitSettings
 from models.verdicts import Status
 
@@ -58,6 +59,12 @@ SEALED_O2_N2 = 0.2
 """At this ratio or under, the tables' column for sealed units applies."""
 CIGRE_PRE_FAILURE_PPM = (725, 400, 900, 800, 450, 2100, 50000)
 IEC_TAP_CHANGER_ACETYLENE_PPM = (60, 280)
+FLUID_THRESHOLDS_PPM = {
+    "natural_ester": ("IEEE C57.155, soybean ester", (112, 20, 232, 18, 1, 161, None)),
+    "synthetic_ester": ("IEEE C57.155, synthetic ester", (64, 104, 124, 150, 13, 1344, None)),
+    "silicone": ("IEEE C57.146, silicone", (200, 100, 30, 30, 1, 3000, 30_000)),
+}
+"""Typical levels. These guides give no higher tier, nor any CO2 for esters."""
 LONE_ACETYLENE_ALARM_PPM = 35
 OWN_LIMIT = "the fleet file"
 
@@ -130,9 +137,19 @@ def _gas_limits(gas: int, settings: UnitSettings) -> tuple[tuple[float, str], ..
     elif gas == C2H2:
         lone = (LONE_ACETYLENE_ALARM_PPM, "dgawatch's limit for acetylene with no trend")
 
+    if not settings.is_mineral:
+        guide, thresholds = FLUID_THRESHOLDS_PPM[settings.fluid]
+        if ppm := thresholds[gas]:
+            tiers[:2] = (ppm, guide), (2 * ppm, f"twice the threshold of {guide}")
+            tiers[2] = max(tiers[2], (8 * ppm, f"eight times the threshold of {guide}"))
+            lone = max(lone, (4 * ppm, f"four times the threshold of {guide}"))
+    if settings.breaks_arcs:
+        lone = (np.inf, RATIO_SOURCE)
+        tiers = [lone] * 3
+
     own = [values.given().get(gas) for values in (settings.caution, settings.warning)]
     own.append(settings.alarm.given().get(gas))
-    if own[1] and not settings.is_mineral:
+    if own[1] and not settings.is_mineral and not settings.breaks_arcs:
         tiers[0] = (own[1] / 2, f"half the warning limit in {OWN_LIMIT}")
     for tier, ppm in enumerate(own):
         if ppm:
@@ -158,7 +175,25 @@ def gas_statuses(gases_ppm: NDArray[np.float64], settings: UnitSettings) -> NDAr
         judged > limits.warning[:count],
         judged > limits.caution[:count],
     ]
+    if settings.breaks_arcs:
+        caution, warning, alarm = ethylene_limits(judged[..., C2H2], 0.0)
+        for flags, passed in zip(
+            reached,
+            (judged[..., C2H4] >= alarm, judged[..., C2H4] > warning, judged[..., C2H4] > caution),
+            strict=True,
+        ):
+            flags[..., C2H4] |= passed
     return np.select(reached, [Status.alarm, Status.warning, Status.caution]).astype(np.uint8)
+
+
+def ratio_sentence(ethylene: float, acetylene: float, when: str = "", usual: float = 0) -> str:
+    """Set a tap changer's ethylene against its acetylene."""
+    ratio = f", a ratio of {figure(ethylene / acetylene)}" if acetylene else ""
+    past = f", and this one's usually {figure(usual)}" if usual else ""
+    return (
+        f"C2H4 is {figure(ethylene)} ppm{when} and C2H2 {figure(acetylene)} ppm{ratio}. In a healthy "
+        f"tap changer C2H4/C2H2 is under {CAUTION_RATIO}{past}; hot contacts raise it."
+    )
 
 
 def level_sentence(gas: int, ppm: float, limits: Limits, tier: str, when: str = "") -> str:

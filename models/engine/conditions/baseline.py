@@ -12,8 +12,11 @@ from models.engine.state import (
     GAS_COUNT,
     GASSING,
     LEVEL,
+    MOISTURE,
     MONITOR,
     NORMAL,
+    SLOTS,
+    WATER_SLOT,
     Record,
 )
 from models.gases import C2H2
@@ -30,12 +33,12 @@ def accept(state: Record, kinds: int, levels: Values) -> None:
         witness = state.witnesses[source]
         if has(kinds, GASSING):
             explain_gassing(state, source)
-        for gas in range(GAS_COUNT):
-            own = witness.gases[gas]
-            if has(kinds, GASSING):
+            for gas in range(GAS_COUNT):
+                own = witness.gases[gas]
                 own.explained = _at_most(own.explained, levels[gas])
-            if has(kinds, LEVEL):
-                own.high_status = NORMAL
+        for gas in range(SLOTS):
+            if has(kinds, MOISTURE if gas == WATER_SLOT else LEVEL):
+                witness.gases[gas].high_status = NORMAL
                 state.accepted[gas] = _at_most(highest_now(state, gas), levels[gas])
         if has(kinds, ACETYLENE) and witness.arced_day > -math.inf:
             present = witness.gases[C2H2].ppm
@@ -53,7 +56,7 @@ def accept(state: Record, kinds: int, levels: Values) -> None:
 
 @compiled
 def lower_accepted(state: Record, seen: Record) -> None:
-    for gas in range(GAS_COUNT):
+    for gas in range(SLOTS):
         if state.accepted[gas] and has(seen.trusted, gas) and seen.watched_days[gas] > 0:
             own = state.witnesses[seen.source].gases[gas]
             if seen.degassed or seen.day <= state.works_end_day:

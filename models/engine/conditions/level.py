@@ -1,17 +1,24 @@
-"""Is a gas above a limit?"""
+"""Is a gas, or water, above a limit?"""
 
 from models.engine.compiled import compiled, has
 from models.engine.rules import LAB_SCATTER
-from models.engine.state import ALARM, FROM_LAB, GAS_COUNT, NORMAL, WARNING, Record
-from models.gases import C2H2
+from models.engine.state import ALARM, FROM_LAB, GAS_COUNT, NORMAL, WARNING, WATER_SLOT, Record
+from models.gases import C2H2, C2H4
+from models.standards.tap_changers import AMPLE_PPM, CAUTION_RATIO, ethylene_limits
 
 CLEAR_SHARE = 0.9
 CLEAR_DAYS = 1.0
 """A gas stops being high once it has been watched for so long under that share of its limit."""
+WATER_CLEAR_DAYS = 7.0
+"""Water moves between paper and oil with the temperature, so a cool day proves nothing."""
+USUAL_RATIO_DAYS = 730.0
 TREND_DAYS, TREND_READINGS = 14.0, 5
 """How long a new monitor must watch before a high level counts as steady."""
 BELIEVABLE_FALL_SHARE = 0.6
 """Gas does not vanish, so one sample under this share of the last two needs a second."""
+
+
+_ethylene_limits = compiled(ethylene_limits)
 
 
 @compiled
@@ -22,34 +29,74 @@ def judge_levels(state: Record, rules: Record, seen: Record, finding: Record) ->
     for gas in range(GAS_COUNT):
         if not has(seen.trusted, gas):
             continue
-        own, bit = witness.gases[gas], 1 << gas
-        typical = rules.caution[gas]
-        if has(witness.over_typical, gas) and not seen.sparse:
-            typical *= CLEAR_SHARE
-        witness.over_typical = witness.over_typical & ~bit | (seen.level[gas] > typical) << gas
-        warning, alarm = warnings[gas], rules.alarm[gas]
-        if not own.high_status and seen.least[gas] < min(warning, rules.lone_alarm[gas]):
-            continue
-
-        unproven = own.high_status and (witness.rising or own.logged < TREND_READINGS)
-        if gas != C2H2 and (untried or (unproven and own.high_limit < alarm)):
-            alarm = rules.lone_alarm[gas]
-        status = _status(seen.least[gas], warning, alarm)
-        if _is_accepted(state, rules, seen, gas, status, warning, alarm):
-            status = NORMAL
-        if status < own.high_status:
-            # Another column of the tables does not make a laboratory's level any lower.
-            limit = alarm if own.high_status == ALARM else warning
-            if not _has_fallen(seen, own, gas, own.high_limit if seen.sparse else limit):
+        own = witness.gases[gas]
+        typical, warning, alarm = rules.caution[gas], warnings[gas], rules.alarm[gas]
+        if rules.breaks_arcs and gas == C2H4:
+            if not has(seen.trusted, C2H2):
                 continue
-            status = min(_status(seen.most[gas] / CLEAR_SHARE, warning, alarm), own.high_status - 1)
-            status = status if status == WARNING else NORMAL
-        if status != own.high_status:
-            own.high_status, own.high_limit = status, alarm if status == ALARM else warning
-            finding.no |= bit if status == NORMAL else 0
-        own.low_days = 0
-        finding.yes |= bit if status != NORMAL else 0
-        finding.status[gas] = status
+            limits = _ethylene_limits(seen.level[C2H2], float(witness.usual_ratio))
+            typical, warning = min(typical, limits[0]), min(warning, limits[1])
+            alarm = min(alarm, limits[2])
+            own.high_limit = alarm if own.high_status == ALARM else warning
+            _learn_usual_ratio(witness, seen)
+        elif gas != C2H2 and (untried or own.high_status):
+            unproven = witness.rising or own.logged < TREND_READINGS
+            alarm = (
+                rules.lone_alarm[gas] if untried or (unproven and own.high_limit < alarm) else alarm
+            )
+        _judge_level(state, rules, seen, finding, gas, (typical, warning, alarm))
+
+
+@compiled
+def judge_moisture(state: Record, rules: Record, seen: Record, finding: Record) -> None:
+    limits = rules.caution[WATER_SLOT], rules.warning[WATER_SLOT], rules.alarm[WATER_SLOT]
+    _judge_level(state, rules, seen, finding, WATER_SLOT, limits)
+
+
+@compiled
+def _judge_level(
+    state: Record,
+    rules: Record,
+    seen: Record,
+    finding: Record,
+    gas: int,
+    limits: tuple[float, float, float],
+) -> None:
+    witness, (typical, warning, alarm) = state.witnesses[seen.source], limits
+    own, bit = witness.gases[gas], 1 << gas
+    if has(witness.over_typical, gas) and not seen.sparse:
+        typical *= CLEAR_SHARE
+    witness.over_typical = witness.over_typical & ~bit | (seen.level[gas] > typical) << gas
+    status = _status(seen.least[gas], warning, alarm)
+    if not own.high_status and (
+        status == NORMAL or _is_accepted(state, rules, seen, gas, status, warning, alarm)
+    ):
+        return
+    if status < own.high_status:
+        # Another column of the tables does not make a laboratory's level any lower.
+        limit = alarm if own.high_status == ALARM else warning
+        if not _has_fallen(seen, own, gas, own.high_limit if seen.sparse else limit):
+            return
+        eased = own.high_status == ALARM and seen.most[gas] > CLEAR_SHARE * warning
+        status = WARNING if eased else NORMAL
+    if status != own.high_status:
+        own.high_status, own.high_limit = status, alarm if status == ALARM else warning
+    own.low_days, finding.status[gas] = 0, status
+    if status == NORMAL:
+        finding.no |= bit
+    else:
+        finding.yes |= bit
+
+
+@compiled
+def _learn_usual_ratio(witness: Record, seen: Record) -> None:
+    """Only from healthy gas, or a slow fault would become the usual."""
+    ratio = seen.level[C2H4] / seen.level[C2H2]
+    if seen.level[C2H2] >= AMPLE_PPM and 0 < ratio <= CAUTION_RATIO:
+        weight = (
+            min(seen.watched_days[C2H4] / USUAL_RATIO_DAYS, 0.5) if witness.usual_ratio else 1.0
+        )
+        witness.usual_ratio += weight * (ratio - witness.usual_ratio)
 
 
 @compiled
@@ -63,8 +110,6 @@ def _is_accepted(
 ) -> bool:
     """Whether a person has accepted as much gas, give or take its scatter, and no limit is new."""
     accepted = state.accepted[gas]
-    if state.witnesses[seen.source].gases[gas].high_status:
-        return False
     within = seen.least[gas] <= (1 + 2 * LAB_SCATTER) * accepted + rules.rise[gas]
     return within and status <= _status(accepted / CLEAR_SHARE, warning, alarm)
 
@@ -74,7 +119,8 @@ def _has_fallen(seen: Record, own: Record, gas: int, limit: float) -> bool:
     if seen.most[gas] >= CLEAR_SHARE * limit:
         own.low_days = 0
     elif not seen.sparse:
-        own.low_days += min(seen.watched_days[gas], CLEAR_DAYS / 2)
+        days = min(seen.watched_days[gas], CLEAR_DAYS / 2)
+        own.low_days += days * (CLEAR_DAYS / WATER_CLEAR_DAYS if gas == WATER_SLOT else 1.0)
     elif seen.watched_days[gas] > 0:
         was_confirmed = own.logged > 2 and own.log_ppm[2] >= CLEAR_SHARE * limit
         doubtful = was_confirmed and own.ppm < BELIEVABLE_FALL_SHARE * own.log_ppm[1]

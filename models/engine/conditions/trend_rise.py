@@ -1,6 +1,7 @@
 """Measure rises in the trends of a monitor that reads every few days or more often."""
 
 from models.engine.compiled import compiled, has, median_of
+from models.engine.conditions.load import HOT_OIL_GASES
 from models.engine.evidence import note_rise
 from models.engine.state import (
     DAY_MINUTES,
@@ -20,7 +21,6 @@ CALM_STRENGTH, REPEAT_STRENGTH, SURE_STRENGTH, FAST_STRENGTH = 0.3, 1.3, 2.0, 4.
 REPEAT_DAYS = 60.0
 """For so long after gassing begins, the same gases need `REPEAT_STRENGTH` to begin it again."""
 # Hot oil makes methane and ethylene together, which noise does not, so less of them will do.
-HOT_OIL_GASES = 1 << CH4 | 1 << C2H4
 HOT_OIL_SHARE, HOT_OIL_SCATTER = 0.45, 0.4
 """Of their weekly limits and their scatter. Less gave more notices on the real series."""
 HOT_OIL_LEAST, HOT_OIL_YESTERDAY = 0.3, 0.2

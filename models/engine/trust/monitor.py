@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from models.engine.compiled import Values, compiled, has, silent_days
+from models.engine.compiled import NEXT_TO_NOTHING, Values, compiled, has, silent_days
 from models.engine.evidence import log_reading
 from models.engine.state import (
     ALL_GASES,
@@ -235,6 +235,6 @@ def _follow_trusted(state: Record, rules: Record, seen: Record) -> bool:
         seen.most[gas], seen.level[gas] = max(track.level, ppm), track.level
         if state.collapsed or state.degassing_unproven:
             seen.watched_days[gas] = 0.0
-    state.spike_share += (spiked - state.spike_share) / SPIKE_MEMORY_READINGS
+    state.spike_share += (spiked + NEXT_TO_NOTHING - state.spike_share) / SPIKE_MEMORY_READINGS
     seen.confirms = witness.quality == SUSPECT and not spiked
     return jumped

@@ -21,7 +21,7 @@ def take_values(witness: Record, seen: Record, ppm: Values) -> int:
     reported = 0
     for gas in range(GAS_COUNT):
         value = ppm[gas]
-        if value > NO_DATA_NUMBERS[0] - 1 and _is_no_data(value, witness.gases[gas].ppm):
+        if value > NO_DATA_NUMBERS[0] - 1 and is_no_data(value, witness.gases[gas].ppm):
             value = math.nan
         seen.ppm[gas] = value
         reported |= (not math.isnan(value)) << gas
@@ -29,7 +29,7 @@ def take_values(witness: Record, seen: Record, ppm: Values) -> int:
 
 
 @compiled
-def _is_no_data(value: float, last: float) -> bool:
+def is_no_data(value: float, last: float) -> bool:
     for number in NO_DATA_NUMBERS:
         if abs(value - number) < 0.01:
             return not abs(value - last) < NEAR_SHARE * value

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from models.classical.other_units import NOT_FOR_THE_MODEL, triangle_sentence, triangle_zones
 from models.engine.state import (
     ACETYLENE,
     ALARM,
@@ -17,15 +18,19 @@ from models.engine.state import (
     GASSING,
     LEVEL,
     MISSING,
+    MOISTURE,
     MONITOR,
     NORMAL,
     SILENCE,
     SUSPECT,
+    WATER_SLOT,
 )
 from models.engine.wording import figures
 from models.engine.wording.figures import members, names, reading, when
+from models.engine.wording.notes import notes
 from models.gases import CO, FAULT_MEANINGS, FAULTS, FORMULAS, NO_FAULT
 from models.standards.limits import limits_for
+from models.standards.moisture import MOISTURE_ADVICE
 from models.units import UnitSettings
 
 TROUBLES = {
@@ -42,7 +47,8 @@ MONITOR_ADVICE = (
     "out. After degassing or service, run `dgawatch record`."
 )
 DISPUTE_ADVICE = "Take another laboratory sample, and have the monitor's calibration checked."
-WARNING_ADVICE = "Confirm with a laboratory sample within days, and review load and cooling."
+MAIN_TANK_STEP, COMPARTMENT_STEP = "review load and cooling", "plan an inspection of the contacts"
+WARNING_ADVICE = f"Confirm with a laboratory sample within days, and {MAIN_TANK_STEP}."
 ALARM_ADVICE = "Take a laboratory sample today, and consider reducing load or switching out."
 ACETYLENE_ADVICE = "Take a laboratory sample today and check the protection and gas relay."
 UNTIL_CLOSED = "This alarm stands until `dgawatch close`."
@@ -55,10 +61,13 @@ def alert_reasons(state: np.void, kind: int, settings: UnitSettings, remark: str
     if alert["status"] == NORMAL:
         if alert["change"] == CLOSED:
             return [f"Closed: {remark}" if remark else "Closed."]
-        return _ending(state, kind)
+        return _ending(state, kind, settings)
     if kind == MONITOR:
         is_failing = alert["held"][FROM_MONITOR].any()
         return [*monitor_trouble(state), MONITOR_ADVICE if is_failing else DISPUTE_ADVICE]
+    if kind == MOISTURE:
+        sources = np.flatnonzero(alert["held"][:, WATER_SLOT]).tolist()
+        return [*(figures.water(state, source, settings) for source in sources), MOISTURE_ADVICE]
     reasons = _levels(state, settings) if kind == LEVEL else _rises(state, kind, settings)
     advice = ALARM_ADVICE if alert["status"] == ALARM else WARNING_ADVICE
     advice = ACETYLENE_ADVICE if kind == ACETYLENE else advice
@@ -67,7 +76,8 @@ def alert_reasons(state: np.void, kind: int, settings: UnitSettings, remark: str
     if alert["latched"]:
         reasons += [DEGASSED] * (kind != ACETYLENE)
         advice += f" {UNTIL_CLOSED}"
-    return [*reasons, _fault(state, settings), advice]
+    advice = advice if settings.is_main_tank else advice.replace(MAIN_TANK_STEP, COMPARTMENT_STEP)
+    return [*reasons, fault_sentence(state, settings), *notes(state, settings), advice]
 
 
 def monitor_trouble(state: np.void) -> list[str]:
@@ -106,7 +116,9 @@ def _levels(state: np.void, settings: UnitSettings) -> list[str]:
         tier = "lone_alarm" if held == ALARM and tier != "alarm" else tier
         tier = "alarm" if held == ALARM and own["high_limit"] >= limits.alarm[gas] else tier
         text = figures.level(state, source, gas, settings, tier)
-        if held and own["ppm"] < getattr(limits, tier)[gas]:
+        if held and own["ppm"] < min(
+            getattr(limits, tier)[gas], own["high_limit"] if settings.breaks_arcs else np.inf
+        ):
             text += " It was above a limit, and has yet to be shown well below."
         ranked.append((held, own["ppm"] / limits.alarm[gas], text))
     return [text for *_, text in sorted(ranked, reverse=True)]
@@ -125,9 +137,12 @@ def _rises(state: np.void, kind: int, settings: UnitSettings) -> list[str]:
     return reasons
 
 
-def _ending(state: np.void, kind: int) -> list[str]:
+def _ending(state: np.void, kind: int, settings: UnitSettings) -> list[str]:
     if kind == MONITOR:
         return ["The monitor's readings can be trusted again."]
+    if kind == MOISTURE:
+        sources = np.flatnonzero(state["alerts"][kind]["gases"]).tolist()
+        return [figures.water(state, source, settings) for source in sources]
     gases = names(np.bitwise_or.reduce(state["alerts"][kind]["gases"]))
     reasons = [f"The rise in {gases} has stopped."]
     if kind == LEVEL:
@@ -139,13 +154,15 @@ def _ending(state: np.void, kind: int) -> list[str]:
     return reasons
 
 
-def _fault(state: np.void, settings: UnitSettings) -> str:
+def fault_sentence(state: np.void, settings: UnitSettings) -> str:
+    if not settings.suits_model:
+        was_named = np.isfinite(state["diagnosed_day"]) or state["fault"] != NO_FAULT
+        zone = triangle_zones(state["named_ppm"][None].astype(float), settings)[0]
+        return triangle_sentence(zone, settings) if was_named and zone else NOT_FOR_THE_MODEL
     if state["fault"] != NO_FAULT:
         name, chance = FAULTS[state["fault"]], min(state["probabilities"][state["fault"]], 0.99)
         basis = "the gas that was added" if state["named_from_added"] else "the total gas"
         return f"Likely fault: {name}, {FAULT_MEANINGS[name]} ({chance:.0%}, from {basis})."
-    if not settings.is_mineral:
-        return "No fault is named, because the diagnosis holds for mineral oil only."
     standing = [kind for kind in (LEVEL, GASSING, ACETYLENE) if state["alerts"][kind]["status"]]
     if all(gas >= CO for kind in standing for _, gas in _named(state, kind)):
         return "No fault is named: CO and CO2 alone point to oxidising oil or ageing paper."

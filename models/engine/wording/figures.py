@@ -5,10 +5,18 @@ import math
 import numpy as np
 
 from models.engine.rules import LAB_SCATTER
-from models.engine.state import BY_SAMPLES, DAY_MINUTES, FROM_LAB, FROM_MONITOR, GAS_COUNT
-from models.gases import C2H2, FORMULAS
+from models.engine.state import (
+    BY_SAMPLES,
+    DAY_MINUTES,
+    FROM_LAB,
+    FROM_MONITOR,
+    GAS_COUNT,
+    WATER_SLOT,
+)
+from models.gases import C2H2, C2H4, FORMULAS
 from models.readings import MINUTE_US, YEAR_DAYS, to_datetime
-from models.standards.limits import OWN_LIMIT, figure, level_sentence, limits_for
+from models.standards.limits import OWN_LIMIT, figure, level_sentence, limits_for, ratio_sentence
+from models.standards.moisture import water_sentence
 from models.units import UnitSettings
 
 WITNESSES = ("monitor", "laboratory")
@@ -39,9 +47,22 @@ def reading(ppm: float, minute: int, source: int) -> str:
 
 def level(state: np.void, source: int, gas: int, settings: UnitSettings, tier: str) -> str:
     """Set a witness's last trusted value against the limit that `tier` names."""
-    own = state["witnesses"][source]["gases"][gas]
-    taken = f" ({WITNESSES[source]}, {when(own['minute'], source)})"
-    return level_sentence(gas, own["ppm"], limits_for(settings), tier, taken)
+    witness, limits = state["witnesses"][source], limits_for(settings)
+    own = witness["gases"][gas]
+    if settings.breaks_arcs and gas == C2H4 and own["ppm"] <= getattr(limits, tier)[gas]:
+        acetylene = witness["gases"][C2H2]["ppm"]
+        return ratio_sentence(own["ppm"], acetylene, _taken(own, source), witness["usual_ratio"])
+    return level_sentence(gas, own["ppm"], limits, tier, _taken(own, source))
+
+
+def water(state: np.void, source: int, settings: UnitSettings) -> str:
+    witness = state["witnesses"][source]
+    own = witness["gases"][WATER_SLOT]
+    return water_sentence(own["ppm"], witness["water_celsius"], settings, _taken(own, source))
+
+
+def _taken(own: np.void, source: int) -> str:
+    return f" ({WITNESSES[source]}, {when(own['minute'], source)})"
 
 
 def highest_tier(state: np.void, source: int, gas: int, settings: UnitSettings) -> str | None:

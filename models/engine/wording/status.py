@@ -8,17 +8,23 @@ from models.engine.state import (
     DAY_MINUTES,
     FAULT_GAS_MASK,
     FROM_LAB,
+    MOISTURE,
     MONITOR,
     NEVER_US,
     NORMAL,
     UNKNOWN,
+    WATER_SLOT,
 )
 from models.engine.wording import figures
-from models.engine.wording.alerts import alert_reasons, monitor_trouble
+from models.engine.wording.alerts import alert_reasons, fault_sentence, monitor_trouble
 from models.engine.wording.figures import members, names, reading, when
+from models.engine.wording.notes import notes
 from models.gases import C2H2, CO, FORMULAS
 from models.standards.limits import figure, ieee_tables, in_column, limits_for
 from models.units import UnitSettings
+
+ALL_TYPICAL = "Every measured gas is within its typical level, and no alert stands."
+ALL_SWITCHING = "The gases are those of normal switching, or too little to judge."
 
 
 def explain(state: np.void, settings: UnitSettings) -> list[str]:
@@ -32,7 +38,9 @@ def explain(state: np.void, settings: UnitSettings) -> list[str]:
         reasons += facts
         # The most urgent advice about the gas covers the rest.
         advice += [action] * (
-            kind == MONITOR or kind == standing[0] or bool(state["alerts"][kind]["latched"])
+            kind in (MONITOR, MOISTURE)
+            or kind == standing[0]
+            or bool(state["alerts"][kind]["latched"])
         )
     reasons += advice
     if statuses[MONITOR] == NORMAL:
@@ -40,10 +48,18 @@ def explain(state: np.void, settings: UnitSettings) -> list[str]:
     if state["status"] <= UNKNOWN:
         cautions = _cautions(state, settings)
         if cautions and not reasons:
+            if not settings.suits_model and np.isfinite(state["diagnosed_day"]):
+                cautions.append(fault_sentence(state, settings))
             cautions.append("No warning or alarm stands. Keep watching.")
         reasons += cautions
-    reasons = reasons or ["Every measured gas is within its typical level, and no alert stands."]
-    return list(dict.fromkeys(reasons + _carbon_oxides(state) + ieee_reasons(state, settings)))
+    all_well = ALL_SWITCHING if settings.breaks_arcs else ALL_TYPICAL
+    reasons = reasons or [all_well]
+    measured = np.flatnonzero(state["witnesses"]["gases"]["logged"][:, WATER_SLOT]).tolist()
+    water = [figures.water(state, source, settings) for source in measured]
+    # Water leads where it alone is the reason for a caution.
+    is_wet = any(state["witnesses"]["over_typical"] >> WATER_SLOT)
+    reasons = water + reasons if is_wet and reasons == [all_well] else reasons + water
+    return list(dict.fromkeys(reasons + notes(state, settings) + ieee_reasons(state, settings)))
 
 
 def ieee_reasons(state: np.void, settings: UnitSettings) -> list[str]:
@@ -51,7 +67,10 @@ def ieee_reasons(state: np.void, settings: UnitSettings) -> list[str]:
     if not state["ieee_status"]:
         return []
     tables = ieee_tables(in_column(settings, state["sealed"]))
-    gases, beyond = state["witnesses"][FROM_LAB]["gases"], state["ieee_findings"].tolist()
+    gases, beyond = (
+        state["witnesses"][FROM_LAB]["gases"][:WATER_SLOT],
+        state["ieee_findings"].tolist(),
+    )
     parts = []
     for table, limits, mask in (
         (2, tables.high, beyond[HIGH]),
@@ -92,7 +111,7 @@ def ieee_reasons(state: np.void, settings: UnitSettings) -> list[str]:
 
 
 def _missing_evidence(state: np.void) -> list[str]:
-    has_monitor, has_lab = state["last_us"][: FROM_LAB + 1] != NEVER_US
+    has_monitor, has_lab = state["witnesses"]["last_us"] != NEVER_US
     monitor, lab = state["witnesses"]["lacking"].tolist()
     if has_monitor and monitor:
         lacking = "" if monitor == ALL_GASES else f" for {names(monitor)}"
@@ -118,7 +137,7 @@ def _cautions(state: np.void, settings: UnitSettings) -> list[str]:
             ppm = witness["gases"][gas]["ppm"]
             tier = figures.highest_tier(state, source, gas, settings)
             text = figures.level(state, source, gas, settings, tier or "caution")
-            if ppm <= limits.caution[gas]:
+            if ppm <= limits.caution[gas] and not settings.breaks_arcs:
                 text += " It was above that, and has yet to fall well below."
             elif tier and state["accepted"][gas] > limits.warning[gas]:
                 text += " This level was accepted when an alert was closed."
@@ -135,10 +154,3 @@ def _cautions(state: np.void, settings: UnitSettings) -> list[str]:
             "sample alone can be wrong, so sample again early."
         )
     return jumps + [text for *_, text in sorted(ranked, reverse=True)] + reasons
-
-
-def _carbon_oxides(state: np.void) -> list[str]:
-    high = np.bitwise_or.reduce(state["witnesses"]["over_typical"] | state["witnesses"]["rising"])
-    if high >> CO & 1 and not high & FAULT_GAS_MASK:
-        return ["CO without hydrocarbons points to the oil oxidising, rather than to hot paper."]
-    return []
