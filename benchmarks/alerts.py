@@ -1,6 +1,6 @@
 """False notices and detection delays: on real series, on faults added to them, and in simulation.
 
-python -m benchmarks.alerts --series FOLDER --register FILE
+python -m benchmarks.alerts --series FOLDER --register FILE --tap-changers FILE
 """
 
 from collections import defaultdict
@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from benchmarks.alert_rules import BASELINES, gas_notices, run_engine
 from benchmarks.harness import parser, report
-from benchmarks.register import on_register
-from dgawatch.files.options import ReadOptions
+from benchmarks.register import on_register, on_tap_changers
+from dgawatch.files.options import Compartment, ReadOptions
 from dgawatch.files.reader import read_history
 from dgawatch.terminal.backtest_output import days_in_status
 from models.gases import C2H2, C2H4, CH4, FAULTS, H2
@@ -155,6 +155,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--series", type=Path, help="folder that holds the four real series")
     options.add_argument("--register", type=Path, help="a file of laboratory samples")
+    options.add_argument("--tap-changers", type=Path, help="the same, of tap changers")
     options.add_argument("--trials", type=int, default=200, help="start times for each added fault")
     options.add_argument("--seed", type=int, default=2027, help="of the start times and the fleets")
     chosen = options.parse_args()
@@ -165,6 +166,9 @@ def main() -> None:
             report(line, chosen.format)
     if chosen.register:
         report(on_register(read_history(chosen.register, ReadOptions(lab=True))), chosen.format)
+    if chosen.tap_changers:
+        reading = ReadOptions(lab=True, compartment=Compartment.tap_changer)
+        report(on_tap_changers(read_history(chosen.tap_changers, reading)), chosen.format)
     for interval_hours in (1, 4, 24):
         report(in_simulation(500, 2, interval_hours, chosen.seed), chosen.format)
 

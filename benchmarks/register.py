@@ -9,8 +9,10 @@ import numpy as np
 
 from benchmarks.alert_rules import FLEET, gas_notices, run_engine
 from models.classical.ratio_methods import DOERNENBURG_L1_PPM
-from models.gases import CO
-from models.readings import DAY_US, YEAR_DAYS, Readings
+from models.classical.triangles import triangle_2
+from models.classical.zones import is_one_of
+from models.gases import C2H4, CO
+from models.readings import DAY_US, YEAR_DAYS, Readings, Source
 from models.standards.limits import limits_for
 from models.verdicts import Quality, Status
 
@@ -18,6 +20,25 @@ QUIET_PPM = {"Table 2": limits_for(FLEET.defaults).warning[:CO], "L1": DOERNENBU
 """A unit is quiet if no sample ever passes these: IEEE's for a breathing unit, or Doernenburg's."""
 GASSING_PPM = np.array([200, 240, 260, 100, 5])
 """Twice L1, but four times for ethane, which healthy oil makes, and more than a trace of C2H2."""
+
+
+def on_tap_changers(samples: Readings) -> dict[str, Any]:
+    """Healthy: switching gas by triangle 2, or little ethylene. Heating: much, in a hot zone."""
+    assessments, alerts = run_engine(samples)
+    judged = (assessments.quality == Quality.good) & (samples.source == Source.lab)
+    zones, ethylene = triangle_2(samples.gases), samples.gases[:, C2H4]
+    healthy = judged & (is_one_of(zones, "N", "D1") | (ethylene < 50))
+    heating = judged & is_one_of(zones, "T2", "T3", "X3") & (ethylene >= 200)
+    alerted = assessments.status >= Status.warning
+    return {
+        "test": "tap changers",
+        "samples": int(judged.sum()),
+        "notices": len(gas_notices(alerts)),
+        "healthy samples": int(healthy.sum()),
+        "healthy with an alert": int((healthy & alerted).sum()),
+        "heating samples": int(heating.sum()),
+        "heating with an alert": int((heating & alerted).sum()),
+    }
 
 
 def on_register(samples: Readings) -> dict[str, Any]:

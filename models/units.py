@@ -104,7 +104,7 @@ class Fleet:
 def as_compartment(
     defaults: UnitSettings, part_of: str, compartment: str, tank: UnitSettings | None
 ) -> UnitSettings:
-    """Return a compartment's defaults: its transformer's place, and none of a main tank's habits."""
+    """Return a compartment's defaults: its transformer's place, but no main tank's limits."""
     changes: dict[str, object] = {
         "part_of": part_of,
         "compartment": compartment,

@@ -1,6 +1,7 @@
 """Turn the grid of readings into messages, in the order in which they arrive."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.gases import GASES, JUDGED_GASES
 from models.readings import SECOND_US, Readings, Source
@@ -10,7 +11,7 @@ LONGEST_DELAY_STEPS = 12
 REMARK = "simulated operator: routine maintenance"
 
 
-def deliver(scene: Scene, disorder: float) -> Readings:
+def deliver(scene: Scene, disorder: float, oil: NDArray[np.float32] | None) -> Readings:
     """Return what was sent, with a share of the readings repeated and the same share late."""
     rng = scene.rng
     step, unit = np.nonzero(scene.sent.T)
@@ -36,6 +37,10 @@ def deliver(scene: Scene, disorder: float) -> Readings:
     gases.round(1, out=gases)
     event_rows = np.flatnonzero(source != Source.monitor)
     gases[event_rows] = np.nan
+    measured = None
+    if oil is not None:
+        measured = oil[unit, step].astype(float).round(2)
+        measured[event_rows] = np.nan
     return Readings(
         scene.names,
         unit.astype(np.int32),
@@ -43,4 +48,5 @@ def deliver(scene: Scene, disorder: float) -> Readings:
         gases,
         source.astype(np.uint8),
         dict.fromkeys(event_rows.tolist(), REMARK),
+        measured,
     )

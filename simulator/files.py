@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from models.channels import OIL_CHANNELS
 from models.gases import FAULT_GASES, JUDGED_GASES
 from models.readings import Readings, Source
 from simulator.scene import Episode, Finding
@@ -12,9 +13,7 @@ from simulator.scene import Episode, Finding
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 FLEET_ENTRIES = {
     "tap_changer": "tap_changer_shares_oil = true",
-    "ester": 'fluid = "natural_ester"\n'
-    "# Above what a healthy simulated unit holds. These are no standard's limits.\n"
-    "warning = { h2 = 350, ch4 = 150, c2h6 = 800, c2h4 = 200, c2h2 = 7 }",
+    "ester": 'fluid = "natural_ester"',
     "fewer_gases": "# Its monitor measures hydrogen and CO only.",
 }
 
@@ -26,6 +25,10 @@ def write_readings(path: Path, readings: Readings) -> None:
         **dict(zip(JUDGED_GASES, readings.gases.T, strict=False)),
         "source": pl.Series([source.name for source in Source]).gather(readings.source),
     }
+    if readings.oil is not None:
+        columns |= dict(
+            zip((channel.name for channel in OIL_CHANNELS), readings.oil.T, strict=True)
+        )
     _write(path, pl.DataFrame(columns, nan_to_null=True), "time")
 
 

@@ -1,7 +1,7 @@
 """A seeded fleet of healthy and faulty transformers, with its ground truth."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import cycle, product
 
@@ -10,10 +10,11 @@ import numpy as np
 from models.errors import DgawatchError
 from models.gases import FAULTS, JUDGED_GASES
 from models.readings import DAY_US, SECOND_US, Readings, to_time_us
-from simulator import monitor, oil
+from simulator import monitor, oil, service
 from simulator.delivery import deliver
 from simulator.faults import add_fault
 from simulator.scene import Episode, Finding, Onset, Scene
+from simulator.tap_changers import with_tap_changers
 
 MAX_READINGS = 10_000_000
 MAX_DAYS = 40 * 365
@@ -48,6 +49,10 @@ def simulate_fleet(
     artefacts: float = 1,
     disorder: float = 0.005,
     unusual: float = 0,
+    oil_channels: bool = False,
+    wet: float = 0,
+    hot_joints: float = 0,
+    tap_changers: float = 0,
 ) -> Simulation:
     """Simulate the days up to `end`. The same arguments give the same fleet.
 
@@ -65,6 +70,13 @@ def simulate_fleet(
     unusual
         Share of the units that have a tap changer sharing their oil, ester fluid, or a monitor
         of hydrogen and CO only. The first two need a fleet file to be judged rightly.
+    oil_channels
+        Whether the monitors also send water, oil temperature and load.
+    wet, hot_joints
+        Shares of the units that take in water, and that gas with their load. Both need
+        `oil_channels` to show as such.
+    tap_changers
+        Share of the units whose tap changer is sampled. A share `faulty` of those overheat.
     """
     scene = _empty_scene(transformers, days, seed, end, interval_hours)
     rng = scene.rng
@@ -94,14 +106,27 @@ def simulate_fleet(
         start = min(int(rng.uniform(*fault_window) * scene.steps), scene.steps - 1)
         findings.append(add_fault(scene, unit, start, fault, onset, repair=artefacts > 0))
 
+    # Draws of their own, so that asking for these leaves the rest of a seed's fleet as it is.
+    extras = replace(scene, rng=rng.spawn(1)[0])
+    channels = None
+    if oil_channels or wet or hot_joints:
+        channels = service.in_service(extras)
+        for trouble, share in ((service.let_water_in, wet), (service.add_hot_joint, hot_joints)):
+            for unit in _pick(extras, share):
+                start = min(int(extras.rng.uniform(*fault_window) * scene.steps), scene.steps - 1)
+                trouble(extras, channels, unit, start)
+
     monitor.add_noise(scene)
     monitor.add_artefacts(scene, artefacts)
     monitor.pin_to_range(scene)
     for unit, kind in odd_units.items():
         if kind == "fewer_gases":
             monitor.keep_hydrogen_and_co(scene, unit)
+    readings = deliver(scene, disorder, channels if oil_channels else None)
+    if tap_changers:
+        readings = with_tap_changers(extras, readings, _pick(extras, tap_changers), faulty)
     return Simulation(
-        deliver(scene, disorder),
+        readings,
         sorted(scene.truth, key=lambda episode: episode.start_us),
         sorted(findings, key=lambda finding: finding.time_us),
         {scene.names[unit]: kind for unit, kind in odd_units.items()},

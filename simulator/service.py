@@ -19,11 +19,15 @@ def in_service(scene: Scene) -> NDArray[np.float32]:
     rng, units = scene.rng, scene.units
     oil = np.empty((units, scene.steps, len(OIL_CHANNELS)), np.float32)
     spells = np.exp(0.25 * scene.wander(3, 1)[..., 0])
-    load = oil[..., LOAD] = (rng.uniform(0.35, 0.7, (units, 1)) * (1 + 0.25 * scene.load) * spells).clip(max=1.3)
+    load = oil[..., LOAD] = (
+        rng.uniform(0.35, 0.7, (units, 1)) * (1 + 0.25 * scene.load) * spells
+    ).clip(max=1.3)
     ambient = 22 + 9 * scene.cycle(YEAR_DAYS, rng.normal(205, 10, units))
     celsius = oil[..., OIL_TEMPERATURE] = ambient + FULL_LOAD_RISE_C * load**2
     dryness = rng.uniform(3, 11, (units, 1))
-    oil[..., WATER] = dryness * np.exp(WATER_PER_DEGREE * (celsius - 40) + rng.normal(0, 0.03, load.shape))
+    oil[..., WATER] = dryness * np.exp(
+        WATER_PER_DEGREE * (celsius - 40) + rng.normal(0, 0.03, load.shape)
+    )
     return oil
 
 

@@ -14,7 +14,9 @@ COKING_MIX = (0.3, 0.45, 0.25, 1.0, 0.02)
 LAB_ERROR = 0.1
 
 
-def with_tap_changers(scene: Scene, readings: Readings, units: list[int], heating: float) -> Readings:
+def with_tap_changers(
+    scene: Scene, readings: Readings, units: list[int], heating: float
+) -> Readings:
     """Add a compartment to each of these units. A share `heating` of them coke their contacts."""
     rng = scene.rng
     steps = np.arange(0, scene.steps, max(1, round(SAMPLE_DAYS / scene.step_days)))
@@ -38,7 +40,9 @@ def with_tap_changers(scene: Scene, readings: Readings, units: list[int], heatin
     no_oil = np.full((len(time_us), len(OIL_CHANNELS)), np.nan)
     return Readings(
         readings.transformers + names,
-        np.r_[readings.unit, scene.units + np.arange(len(units), dtype=np.int32).repeat(len(steps))],
+        np.r_[
+            readings.unit, scene.units + np.arange(len(units), dtype=np.int32).repeat(len(steps))
+        ],
         np.r_[readings.time_us, time_us],
         np.vstack([readings.gases, gases.reshape(-1, len(GASES))]),
         np.r_[readings.source, np.full(len(time_us), Source.lab, np.uint8)],

@@ -45,6 +45,13 @@ def simulate(
         float,
         typer.Option(min=0, max=1, help="Share with a tap changer, ester or a two-gas monitor."),
     ] = 0,
+    tap_changers: Annotated[
+        float, typer.Option(min=0, max=1, help="Share whose tap changer is sampled monthly.")
+    ] = 0,
+    wet: Annotated[float, typer.Option(min=0, max=1, help="Share that take in water.")] = 0,
+    hot_joints: Annotated[
+        float, typer.Option(min=0, max=1, help="Share that gas with their load.")
+    ] = 0,
     speed: Annotated[
         float | None,
         typer.Option(min=1e-3, help="Times faster than life. Flat out if not given."),
@@ -61,7 +68,9 @@ def simulate(
     from simulator import files
     from simulator.fleet import simulate_fleet
 
-    if math.isnan(faulty + artefacts + disorder + unusual + (speed or 0)):
+    if math.isnan(
+        faulty + artefacts + disorder + unusual + tap_changers + wet + hot_joints + (speed or 0)
+    ):
         raise DgawatchError("An option is nan. Give a number.")
     for path in (file, truth, findings):
         if path and _holds_other_data(path):
@@ -78,6 +87,10 @@ def simulate(
         artefacts=artefacts,
         disorder=disorder,
         unusual=unusual,
+        oil_channels=True,
+        wet=wet,
+        hot_joints=hot_joints,
+        tap_changers=tap_changers,
     )
     if file:
         files.write_readings(file, simulation.readings)

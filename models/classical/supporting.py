@@ -20,6 +20,8 @@ from models.gases import (
 from models.standards.limits import SEALED_O2_N2
 from models.units import UnitSettings
 
+Flags = NDArray[np.bool_] | np.bool_ | bool
+
 IEC_TYPICAL_PPM = (150, 130, 90, 280, 20, 600, 14_000)
 """The upper ends of IEC 60599's 90 % typical ranges, in the order of `JUDGED_GASES`."""
 IEC_TYPICAL_TAP_CHANGER_C2H2_PPM = 280
@@ -34,7 +36,7 @@ PAPER_NOTES = {
     "than to hot paper.",
 }
 TAP_CHANGER_NOTE = (
-    "There is far more C2H2 than H2, as in a tap changer's gas: it may be reaching the main tank, "
+    "C2H2/H2 is as high as in a tap changer's gas, which may be reaching the main tank, "
     "although real sparking can look the same. Compare a sample from the tap changer."
 )
 
@@ -58,9 +60,7 @@ def key_gas(gases_ppm: NDArray[np.float64]) -> Zones:
     )
 
 
-def paper_sign(
-    gases_ppm: NDArray[np.float64], has_hydrocarbons: ArrayLike, has_co: ArrayLike
-) -> Zones:
+def paper_sign(gases_ppm: NDArray[np.float64], has_hydrocarbons: Flags, has_co: Flags) -> Zones:
     """Return a key of `PAPER_NOTES`, based on IEEE C57.104's clause D.8.
 
     The two flags say where a hydrocarbon, and where CO, is high or rising.

@@ -1,6 +1,6 @@
 """Duval's triangles 1 to 5, based on IEC 60599, IEEE C57.104-2019 and Duval's own figures.
 
-All but the second have no normal zone, so they name a fault for any healthy unit: judge severity first.
+Only the second has a normal zone. The rest name a fault for any healthy unit: judge severity first.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ ETHYLENE_LINES = {
     "synthetic_ester": (39, 26, 68),
     "silicone": (16, 9, 46),
 }
-"""The % of C2H4 that parts T1 from T2, D1 from D2 and T2 from T3. Another fluid's make triangle 3."""
+"""The % of C2H4 that parts T1 from T2, D1 from D2 and T2 from T3. Another fluid's: triangle 3."""
 
 
 def triangle_1(gases_ppm: NDArray[np.float64], fluid: str = "mineral") -> Zones:

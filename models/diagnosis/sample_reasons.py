@@ -205,7 +205,7 @@ def supporting(
         return f"IEC 60599's typical values are also exceeded, by {listed}." if above else None
 
     high = (statuses > 0) & unit.is_main_tank
-    paper = only(high.any(axis=1), paper_sign(gases, high[:, CH4:CO].any(axis=1), high[:, CO]))
+    paper = only(high.sum(axis=1) > 0, paper_sign(gases, high[:, CH4:CO].any(axis=1), high[:, CO]))
     above = above_iec_typical(gases, tap_changer=unit.tap_changer_shares_oil)
     return [
         where(

@@ -178,7 +178,7 @@ def alert_of(
 
 
 def accepted_levels(state: np.void) -> NDArray[np.float64]:
-    """Return a level for each of `CHANNELS` for a `close` to record: the most that its author has been shown."""
+    """Return a level for each of `CHANNELS` for a `close`: the most that its author was shown."""
     gases = state["witnesses"]["gases"]
     levels = np.full(len(CHANNELS), np.nan, np.float32)
     levels[[*range(GAS_COUNT), len(GASES) + WATER]] = np.fmax.reduce(gases["ppm"])

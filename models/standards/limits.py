@@ -139,10 +139,10 @@ def _gas_limits(gas: int, settings: UnitSettings) -> tuple[tuple[float, str], ..
 
     if not settings.is_mineral:
         guide, thresholds = FLUID_THRESHOLDS_PPM[settings.fluid]
-        if ppm := thresholds[gas]:
-            tiers[:2] = (ppm, guide), (2 * ppm, f"twice the threshold of {guide}")
-            tiers[2] = max(tiers[2], (8 * ppm, f"eight times the threshold of {guide}"))
-            lone = max(lone, (4 * ppm, f"four times the threshold of {guide}"))
+        if usual := thresholds[gas]:
+            tiers[:2] = (usual, guide), (2 * usual, f"twice the threshold of {guide}")
+            tiers[2] = max(tiers[2], (8 * usual, f"eight times the threshold of {guide}"))
+            lone = max(lone, (4 * usual, f"four times the threshold of {guide}"))
     if settings.breaks_arcs:
         lone = (np.inf, RATIO_SOURCE)
         tiers = [lone] * 3
@@ -191,8 +191,8 @@ def ratio_sentence(ethylene: float, acetylene: float, when: str = "", usual: flo
     ratio = f", a ratio of {figure(ethylene / acetylene)}" if acetylene else ""
     past = f", and this one's usually {figure(usual)}" if usual else ""
     return (
-        f"C2H4 is {figure(ethylene)} ppm{when} and C2H2 {figure(acetylene)} ppm{ratio}. In a healthy "
-        f"tap changer C2H4/C2H2 is under {CAUTION_RATIO}{past}; hot contacts raise it."
+        f"C2H4 is {figure(ethylene)} ppm{when} and C2H2 {figure(acetylene)} ppm{ratio}. In a "
+        f"healthy tap changer C2H4/C2H2 is under {CAUTION_RATIO}{past}; hot contacts raise it."
     )
 
 

@@ -76,7 +76,7 @@ def water_sentence(water: float, celsius: float, settings: UnitSettings, when: s
         f"Water is {figure(water)} mg/kg{when}, {'above' if water > limit else 'within'} the "
         f"{tier} limit of {figure(limit)} mg/kg ({limits.source})."
     )
-    if np.isnan(percent := relative_saturation(water, celsius, settings.fluid)):
+    if np.isnan(percent := float(relative_saturation(water, celsius, settings.fluid))):
         return text
     paper = next(word for top, word in PAPER_BY_SATURATION if percent <= top)
     guide = f", which suggests {paper} paper" if settings.is_main_tank else ""

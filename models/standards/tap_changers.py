@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-# C2H4/C2H2, from one utility's practice. Duval's triangle 2 leaves its normal zone at about the first.
+# C2H4/C2H2, from one utility's practice. Triangle 2's normal zone ends at about the first.
 CAUTION_RATIO, WARNING_RATIO, ALARM_RATIO = 0.33, 2.5, 9.0
-HEATING_RATIO = 1.0
-"""Well inside triangle 2's zone X3, heating under way."""
+HEATING_RATIO = 0.5
+"""Inside triangle 2's zone X3, heating under way, by more than a laboratory's scatter."""
 OWN_PAST_FACTOR = 3.0
 """A ratio this many times the unit's usual one is a change, even if others run that high."""
 # Ratios of a few ppm mean nothing, so the milder the ratio, the more ethylene it takes.
-LITTLE_PPM, SOME_PPM, AMPLE_PPM, MUCH_PPM = 20.0, 50.0, 100.0, 1000.0
+LITTLE_PPM, SOME_PPM, AMPLE_PPM, MUCH_PPM, SEVERE_PPM = 20.0, 50.0, 100.0, 400.0, 1000.0
 RATIO_SOURCE = "set by the C2H2 in a tap changer that breaks arcs in oil"
 
 
@@ -32,6 +32,6 @@ def ethylene_limits(acetylene_ppm: Any, usual_ratio: float) -> tuple[Any, Any, A
     )
     alarm = np.minimum(
         np.maximum(AMPLE_PPM, ALARM_RATIO * acetylene_ppm),
-        np.maximum(MUCH_PPM, WARNING_RATIO * acetylene_ppm),
+        np.maximum(SEVERE_PPM, WARNING_RATIO * acetylene_ppm),
     )
     return caution, np.minimum(warning, np.maximum(MUCH_PPM, caution)), alarm

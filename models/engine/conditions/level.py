@@ -75,7 +75,7 @@ def _judge_level(
     if status < own.high_status:
         # Another column of the tables does not make a laboratory's level any lower.
         limit = alarm if own.high_status == ALARM else warning
-        if not _has_fallen(seen, own, gas, own.high_limit if seen.sparse else limit):
+        if not _has_fallen(rules, seen, own, gas, own.high_limit if seen.sparse else limit):
             return
         eased = own.high_status == ALARM and seen.most[gas] > CLEAR_SHARE * warning
         status = WARNING if eased else NORMAL
@@ -115,7 +115,7 @@ def _is_accepted(
 
 
 @compiled
-def _has_fallen(seen: Record, own: Record, gas: int, limit: float) -> bool:
+def _has_fallen(rules: Record, seen: Record, own: Record, gas: int, limit: float) -> bool:
     if seen.most[gas] >= CLEAR_SHARE * limit:
         own.low_days = 0
     elif not seen.sparse:
@@ -124,5 +124,6 @@ def _has_fallen(seen: Record, own: Record, gas: int, limit: float) -> bool:
     elif seen.watched_days[gas] > 0:
         was_confirmed = own.logged > 2 and own.log_ppm[2] >= CLEAR_SHARE * limit
         doubtful = was_confirmed and own.ppm < BELIEVABLE_FALL_SHARE * own.log_ppm[1]
-        own.low_days += CLEAR_DAYS / 2 if doubtful and not seen.degassed else CLEAR_DAYS
+        is_explained = seen.degassed or rules.breaks_arcs  # Its oil is changed at each service.
+        own.low_days += CLEAR_DAYS / 2 if doubtful and not is_explained else CLEAR_DAYS
     return own.low_days >= CLEAR_DAYS

@@ -48,11 +48,11 @@ def find(state: Record, rules: Record, seen: Record, finding: Record) -> tuple[i
             if rise <= limit:
                 continue
             twice = index > 1 and own.log_ppm[1] - before > limit / 3
-            if gas >= CO or not _is_clear(rules, own, gas, rise / limit, twice):
+            pace = (own.ppm - own.log_ppm[index]) / max(days / 7, 1.0) / rules.rise[gas]
+            if gas >= CO or not _is_clear(rules, own, gas, rise / limit, twice, pace):
                 witness.creeping |= bit if twice or gas >= CO else 0
                 witness.unconfirmed |= bit if index == 1 and gas < CO else 0
                 continue
-            pace = (own.ppm - own.log_ppm[index]) / max(days / 7, 1.0) / rules.rise[gas]
             rising, fast = rising | bit, fast | (pace >= FAST_STRENGTH) << gas
             finding.pace, since = max(finding.pace, pace), min(since, own.log_minute[index])
             if not has(witness.rising, gas):
@@ -69,11 +69,13 @@ def find(state: Record, rules: Record, seen: Record, finding: Record) -> tuple[i
 
 
 @compiled
-def _is_clear(rules: Record, own: Record, gas: int, strength: float, twice: bool) -> bool:
-    """The lower the gas, the more it takes to tell a rise from stray gassing and scatter."""
+def _is_clear(
+    rules: Record, own: Record, gas: int, strength: float, twice: bool, pace: float
+) -> bool:
+    """The lower and slower the gas, the more it takes to tell a rise from stray gassing."""
     if own.ppm > rules.lab_warning[gas]:
         return True
-    if own.ppm > rules.stray[gas]:
+    if own.ppm > rules.stray[gas] or pace >= 1:
         return twice or strength >= CLEAR_STRENGTH
     lowest = highest = own.log_ppm[1]
     for index in range(2, min(own.logged, NEWEST_KEPT)):

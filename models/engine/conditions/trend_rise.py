@@ -21,11 +21,11 @@ CALM_STRENGTH, REPEAT_STRENGTH, SURE_STRENGTH, FAST_STRENGTH = 0.3, 1.3, 2.0, 4.
 REPEAT_DAYS = 60.0
 """For so long after gassing begins, the same gases need `REPEAT_STRENGTH` to begin it again."""
 # Hot oil makes methane and ethylene together, which noise does not, so less of them will do.
-HOT_OIL_SHARE, HOT_OIL_SCATTER = 0.45, 0.4
-"""Of their weekly limits and their scatter. Less gave more notices on the real series."""
+HOT_OIL_SHARE, HOT_OIL_SCATTER, HOT_OIL_NOISES = 0.45, 0.4, 3.0
+"""Of their weekly limits, scatter and noise. Less gave notices on steady units."""
 HOT_OIL_LEAST, HOT_OIL_YESTERDAY = 0.3, 0.2
 """Each must show this share of its least weekly rise, and have shown that share by yesterday."""
-PATIENCE_DAYS = (14.0, 25.0, 40.0)
+PATIENCE_DAYS, LONGEST_PATIENCE_DAYS = (14.0, 25.0, 40.0), 60.0
 """How long the gases must rise no further to have stopped, by the window that showed the rise."""
 MAX_COMMON_GAIN = 1.3
 WARM_UP_DAYS = 3.0
@@ -67,7 +67,10 @@ def has_risen_further(state: Record, rules: Record, seen: Record, gas: int) -> b
     if state.degassed_day > witness.rose_day:
         margin = max(margin, track.allowed[WEEK])  # Room for gas that returns from the paper.
     risen = track.level > own.peak + margin
-    own.peak = track.level if risen else own.peak
+    if risen:
+        # A rise that is slow against the noise needs longer to be seen to have stopped.
+        patience = max(witness.patience_days, 2.5 * own.quiet_days)
+        own.peak, witness.patience_days = track.level, min(patience, LONGEST_PATIENCE_DAYS)
     own.peak = min(own.peak, max(track.settled, track.level) + margin / 2)
     return risen
 
@@ -208,6 +211,7 @@ def _is_oil_hot(state: Record, rules: Record, gain: float, lately: int, day: flo
         reference = max(base * min(gain, MAX_COMMON_GAIN), own.explained)
         reference = (reference + _reference(state, gas, WEEK, gain, day)) / 2
         needed = max(share * track.allowed[WEEK], HOT_OIL_SCATTER * scatter_of(state, track))
+        needed = max(needed, HOT_OIL_NOISES * track.noise)
         if min(track.level, track.median) - reference < max(least, needed / 5):
             return False
         # The smoothed level lags by half a day, and these two do not.

@@ -49,7 +49,7 @@ def test_a_transformer_overlays_the_defaults_gas_by_gas(load):
         ("[defaults]\nwarning = { h2 = nan }", "warning.h2"),
         ("[defaults]\nwarning = { hydrogen = 5 }", "hydrogen"),
         ("[defaults]\ncaution = { h2 = 9 }\nalarm = { h2 = 5 }", "must rise"),
-        ("[transformers.a]\nfluid = 'natural_ester'", "set `warning` for h2, ch4"),
+        ("[transformers.a]\ncompartment = 'bushing'", "compartment"),
         ("[transformers.'']", "1 to 200 characters"),
         ('[transformers."a\\tb"]', "no control characters"),
         ("[defaults", "Expected"),

@@ -112,13 +112,16 @@ def test_the_three_ratio_code_has_no_vote_below_its_attention_values():
 @pytest.mark.parametrize(
     ("gases", "words", "said"),
     [
-        ((60, 300, 90, 180, 1, 1000, 2999), "involve paper", True),
-        ((60, 300, 90, 180, 1, 1000, 3000), "involve paper", False),
+        ((60, 300, 90, 180, 1, 1001, 3002), "involve paper", True),
+        ((60, 300, 90, 180, 1, 1001, 3003), "involve paper", False),
         ((60, 300, 90, 180, 1, 999, 1000), "involve paper", False),
         ((5, 3, 2, 5, 0, 1200, 2000), "involve paper", False),
-        ((5, 3, 2, 5, 0, 400, 10001), "mildly overheated", True),
-        ((5, 3, 2, 5, 0, 400, 10000), "mildly overheated", False),
+        ((5, 3, 2, 5, 0, 400, 10001), "ageing slowly", True),
+        ((5, 3, 2, 5, 0, 400, 10000), "ageing slowly", False),
+        ((5, 3, 2, 5, 0, 600, 12000), "ageing slowly", False),
         ((20, 3, 2, 5, 41), "C2H2/H2", True),
+        ((20, 3, 2, 25, 59), "C2H2/H2", False),
+        ((20, 3, 2, 25, 60), "C2H2/H2", True),
         ((20, 3, 2, 5, 40), "C2H2/H2", False),
         ((20, 3, 2, 5, 21), "IEC 60599's typical values", True),
         ((20, 3, 2, 5, 20), "IEC 60599's typical values", False),
@@ -162,7 +165,7 @@ def test_an_ester_gets_a_status_but_no_mineral_oil_diagnosis():
         ("synthetic_ester", (10, 330, 10, 670, 0), "synthetic ester gives T2"),
         ("synthetic_ester", (10, 250, 10, 250, 500), "synthetic ester gives D1"),
         ("natural_ester", (10, 5, 400, 5, 0), None),  # Healthy esters make ethane.
-        ("silicone", (10, 370, 10, 630, 0), None),
+        ("silicone", (10, 540, 10, 460, 0), "silicone gives T3"),
         ("mineral", (10, 370, 10, 630, 0), None),
     ],
 )

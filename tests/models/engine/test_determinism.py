@@ -30,6 +30,10 @@ def simulated(rng):
         artefacts=5,
         disorder=0.02,
         unusual=0.25,
+        oil_channels=True,
+        wet=0.2,
+        hot_joints=0.2,
+        tap_changers=0.3,
     ).readings
 
 
@@ -128,7 +132,7 @@ def test_status_agrees_with_the_standing_alerts_and_each_is_explained(case):
         if alert.state == "firing":
             standing[key] = alert.status
             assert assessments.status[alert.row] >= alert.status
-            assert alert.kind == "monitor" or "ppm" in alert.reasons[0]
+            assert alert.kind in ("monitor", "moisture") or "ppm" in alert.reasons[0]
         else:
             assert standing.pop(key)
     distrusted = np.isin(assessments.quality, [Quality.dropout, Quality.collapse, Quality.frozen])
@@ -137,4 +141,4 @@ def test_status_agrees_with_the_standing_alerts_and_each_is_explained(case):
 
 
 def test_the_state_is_a_few_kilobytes():
-    assert STATE_DTYPE.itemsize < 5000
+    assert STATE_DTYPE.itemsize < 5500

@@ -7,7 +7,8 @@ import pytest
 
 from benchmarks.alert_rules import gas_notices, run_engine
 from benchmarks.alerts import in_simulation, with_added_faults
-from dgawatch.files.options import ReadOptions
+from benchmarks.register import on_register, on_tap_changers
+from dgawatch.files.options import Compartment, ReadOptions
 from dgawatch.files.reader import read_history
 from models.readings import to_datetime, to_time_us
 from models.verdicts import Status
@@ -68,3 +69,17 @@ def test_a_simulated_fleet_misses_no_fault_and_rarely_cries_wolf():
     line = in_simulation(500, 2, interval_hours=8, seed=7)
     assert line["missed"] == 0
     assert line["false notices a year"] < 0.1
+
+
+def test_a_register_of_main_tanks_alerts_on_gassing_and_rarely_on_quiet_units(shared_data):
+    samples = read_history(shared_data / "register" / "main_tanks.csv", ReadOptions(lab=True))
+    line = on_register(samples)
+    assert line["with an alert"] == line["gassing samples"] > 50
+    assert line["notices within Table 2"] < line["years within Table 2"] / 100
+
+
+def test_a_register_of_tap_changers_alerts_on_heating_and_rarely_on_switching(shared_data):
+    options = ReadOptions(lab=True, compartment=Compartment.tap_changer)
+    line = on_tap_changers(read_history(shared_data / "register" / "tap_changers.csv", options))
+    assert line["healthy with an alert"] < 0.1 * line["healthy samples"]
+    assert line["heating with an alert"] > 0.8 * line["heating samples"]
