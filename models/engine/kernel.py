@@ -73,10 +73,11 @@ def _build(sources: str) -> tuple[Callable[..., tuple[int, int, int]], Callable[
             confirms[row] = seen.confirms
             span = day - SMOOTHING_DAYS - state.base_day[WEEK]
             current = seen.trusted if span >= 4 and source == FROM_MONITOR else 0
+            per_day = 1 / span
             for gas in range(GAS_COUNT):
                 track = state.tracks[gas]
                 weekly_rates[row, gas] = (
-                    (track.level - track.base[WEEK]) / span if current >> gas & 1 else math.nan
+                    (track.level - track.base[WEEK]) * per_day if current >> gas & 1 else math.nan
                 )
             if state.announced:
                 notice_rows[noticed], notice_states[noticed] = row, state

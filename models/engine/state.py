@@ -170,6 +170,7 @@ STATE_DTYPE = np.dtype(
         ("daily_day", "<f8", DAILY_POINTS),
         ("ten_daily_day", "<f8", TEN_DAY_POINTS),
         ("base_day", "<f8", len(WINDOWS)),
+        ("stretch", "<f4", len(WINDOWS)),  # Each window's limit, in weekly limits.
         ("connected_day", "<f8"),
         ("opened_day", "<f8"),  # The first and last trusted readings of the day being averaged.
         ("trusted_day", "<f8"),

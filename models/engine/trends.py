@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from models.engine.compiled import NEXT_TO_NOTHING, Values, compiled, fill, median_of, push
 from models.engine.rules import SMOOTHING_DAYS
 from models.engine.state import (
@@ -10,6 +12,7 @@ from models.engine.state import (
     GAS_COUNT,
     MONTH,
     QUARTER,
+    RECENT_POINTS,
     WEEK,
     Record,
 )
@@ -47,6 +50,7 @@ def restart(state: Record, day: float) -> None:
     fill(state.daily_day, -math.inf)
     fill(state.ten_daily_day, -math.inf)
     fill(state.base_day, day)
+    fill(state.stretch, 1.0)
     state.daily_day[0] = state.ten_daily_day[0] = day
     state.opened_day = state.trusted_day = day
     for gas in range(GAS_COUNT):
@@ -67,9 +71,14 @@ def follow(state: Record, rules: Record, seen: Record, gas: int) -> bool:
             fill(track.recent, ppm)
             fill(track.recent_minute, seen.minute)
     last, before = float(track.recent[0]), float(track.recent[1])
-    push(track.recent, ppm)
-    push(track.recent_minute, seen.minute)
-    track.median = median = median_of(float(track.recent[0]), last, before)
+    ppm = float(np.float32(ppm))
+    for index in range(RECENT_POINTS - 1, 0, -1):  # Not `push`, which becomes a slow library call.
+        track.recent[index], track.recent_minute[index] = (
+            track.recent[index - 1],
+            track.recent_minute[index - 1],
+        )
+    track.recent[0], track.recent_minute[0] = ppm, seen.minute
+    track.median = median = median_of(ppm, last, before)
     weight = 1 - SMOOTHING_DAYS / (day - track.trusted_day + SMOOTHING_DAYS)
     track.trusted_day = day
 
@@ -132,6 +141,9 @@ def _close_day(state: Record, rules: Record, day: float) -> None:
     state.base_day[WEEK] = state.daily_day[week]
     state.base_day[MONTH] = state.ten_daily_day[month]
     state.base_day[QUARTER] = state.ten_daily_day[quarter]
+    for window in range(len(state.stretch)):
+        days = day - state.base_day[window]
+        state.stretch[window] = (days / 7) ** RISE_EXPONENT if days > 8 else 1.0
     learned_days = min(max(day - state.connected_day - DAILY_POINTS, 5.0), WANDER_DAYS)
 
     witness = state.witnesses[FROM_MONITOR]
@@ -203,7 +215,7 @@ def set_allowances(state: Record, rules: Record, gas: int, day: float) -> None:
     inexperience = 1 + 6 / (track.learned + 1)
     for window in range(len(track.base)):
         base, days = track.base[window], day - state.base_day[window]
-        stretch = (days / 7) ** RISE_EXPONENT if days > 8 else 1.0
+        stretch = state.stretch[window]
         least = rules.share[gas] * max(base, state.witnesses[FROM_MONITOR].gases[gas].explained)
         if day - state.connected_day > 30:
             # By now a high gas has shown its own wander, and need not be presumed to have much.

@@ -210,5 +210,6 @@ def level_sentence(gas: int, ppm: float, limits: Limits, tier: str, when: str = 
 
 def figure(value: float) -> str:
     """Write a concentration or a rate no more finely than it can be measured."""
+    value = float(value)
     decimals = 2 if abs(value) < 1 else 1 if abs(value) < 1000 else 0
-    return f"{round(float(value), decimals) + 0.0:,.10g}"
+    return f"{round(value, decimals) + 0.0:,.10g}"

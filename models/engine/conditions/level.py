@@ -2,7 +2,16 @@
 
 from models.engine.compiled import compiled, has
 from models.engine.rules import LAB_SCATTER
-from models.engine.state import ALARM, FROM_LAB, GAS_COUNT, NORMAL, WARNING, WATER_SLOT, Record
+from models.engine.state import (
+    ALARM,
+    ALL_GASES,
+    FROM_LAB,
+    GAS_COUNT,
+    NORMAL,
+    WARNING,
+    WATER_SLOT,
+    Record,
+)
 from models.gases import C2H2, C2H4
 from models.standards.tap_changers import AMPLE_PPM, CAUTION_RATIO, ethylene_limits
 
@@ -26,8 +35,17 @@ def judge_levels(state: Record, rules: Record, seen: Record, finding: Record) ->
     witness = state.witnesses[seen.source]
     warnings = rules.lab_warning if seen.source == FROM_LAB else rules.own_warning
     untried = seen.sparse or seen.day - state.connected_day <= TREND_DAYS
+    # Most gases are low, and were before.
+    low = 0 if rules.breaks_arcs else ALL_GASES & ~witness.over_typical
     for gas in range(GAS_COUNT):
-        if not has(seen.trusted, gas):
+        if (
+            max(seen.least[gas], seen.level[gas]) >= rules.caution[gas]
+            or witness.gases[gas].high_status
+        ):
+            low &= ~(1 << gas)
+    others = seen.trusted & ~low
+    for gas in range(GAS_COUNT):
+        if not has(others, gas):
             continue
         own = witness.gases[gas]
         typical, warning, alarm = rules.caution[gas], warnings[gas], rules.alarm[gas]

@@ -20,6 +20,7 @@ from models.engine.state import (
 )
 from models.engine.trends import begin_reading, follow
 from models.engine.trust.falls import (
+    RECOVERED_SHARE,
     apply_recorded_work,
     could_be_arc,
     has_collapsed,
@@ -71,8 +72,9 @@ def screen_reading(state: Record, rules: Record, seen: Record, ppm: Values) -> i
     if state.recorded_work:
         apply_recorded_work(state, seen)
     review_degassing(state, rules, seen)
-    dead = _dead_gases(state, seen)
-    if has_collapsed(state, seen, moved):
+    is_low = _is_anything_low(state, seen)
+    dead = vanished_together(state, witness, seen.ppm) | (_dead_gases(state, seen) if is_low else 0)
+    if is_low and has_collapsed(state, seen, moved):
         quality, believed = COLLAPSE, risen_despite_collapse(state, rules, seen)
     else:
         dead = 0 if state.degassed_day == seen.day and state.degassing_unproven else dead
@@ -137,13 +139,22 @@ def _compare_with_last(state: Record, seen: Record, reported: int) -> tuple[int,
 
 
 @compiled
+def _is_anything_low(state: Record, seen: Record) -> bool:
+    """Spare the usual reading the search for dead and collapsed gases."""
+    is_low = state.dead | state.dead_before_collapse | state.collapsed != 0
+    for gas in range(GAS_COUNT):
+        settled = state.tracks[gas].settled
+        is_low |= (seen.ppm[gas] < RECOVERED_SHARE * settled) & (settled >= SUBSTANTIAL_PPM[gas])
+    return is_low
+
+
+@compiled
 def _dead_gases(state: Record, seen: Record) -> int:
     """Return the gases that read far too low, and remember those that read next to nothing.
 
     Only a real value revives one of those: recorded work does not.
     """
-    dead = vanished_together(state, state.witnesses[FROM_MONITOR], seen.ppm)
-    in_works = seen.day <= state.works_end_day
+    dead, in_works = 0, seen.day <= state.works_end_day
     for gas in range(GAS_COUNT):
         track, ppm, bit = state.tracks[gas], seen.ppm[gas], 1 << gas
         if ppm < DEAD_SHARE * SUBSTANTIAL_PPM[gas]:
@@ -192,7 +203,7 @@ def _leapt_gases(state: Record, rules: Record, seen: Record) -> int:
     large, factor = False, 0.0
     for gas in range(CO):
         track = state.tracks[gas]
-        if not has(seen.trusted, gas) or seen.ppm[gas] < LEAP_FACTOR * track.median:
+        if not (seen.ppm[gas] > track.median + track.step and has(seen.trusted, gas)):
             continue
         before = max(track.median, track.level, track.before_fall)
         if state.degassing_unproven:
@@ -216,25 +227,27 @@ def _follow_trusted(state: Record, rules: Record, seen: Record) -> bool:
     seen.leapt = _leapt_gases(state, rules, seen)
     begin_reading(state, rules, seen.day)
     jumped = spiked = False
+    trusted, leapt, unconfirmed = seen.trusted, seen.leapt, 0
+    is_blind = state.collapsed or state.degassing_unproven
     for gas in range(GAS_COUNT):
-        if not has(seen.trusted, gas):
+        if not has(trusted, gas):
             continue
         track, own, ppm = state.tracks[gas], witness.gases[gas], seen.ppm[gas]
-        for _ in range(2 if has(seen.leapt, gas) else 1):
+        for _ in range(2 if has(leapt, gas) else 1):
             spiked |= follow(state, rules, seen, gas)
         newest = 0
-        witness.unconfirmed &= ~(1 << gas)
         if abs(ppm - track.median) > track.step:
             jumped, newest = True, 1 if track.recent[1] == track.median else 2
-            witness.unconfirmed |= (ppm > track.median) << gas
+            unconfirmed |= (ppm > track.median) << gas
         own.ppm, own.minute = track.recent[newest], track.recent_minute[newest]
         if not own.logged or own.minute - own.log_minute[0] >= LOG_EVERY_MINUTES:
             log_reading(own)
         state.gases[gas] = own.ppm
         seen.least[gas] = min(track.recent[0], track.recent[1])
         seen.most[gas], seen.level[gas] = max(track.level, ppm), track.level
-        if state.collapsed or state.degassing_unproven:
+        if is_blind:
             seen.watched_days[gas] = 0.0
+    witness.unconfirmed = witness.unconfirmed & ~trusted | unconfirmed
     state.spike_share += (spiked + NEXT_TO_NOTHING - state.spike_share) / SPIKE_MEMORY_READINGS
     seen.confirms = witness.quality == SUSPECT and not spiked
     return jumped

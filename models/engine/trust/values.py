@@ -39,6 +39,8 @@ def is_no_data(value: float, last: float) -> bool:
 @compiled
 def emptiness(ppm: Values) -> int:
     """Return MISSING or DROPOUT if a reading holds no measurement at all, else GOOD."""
+    if 0 < ppm[CO] < ppm[CO2]:  # As in nearly every reading.
+        return GOOD
     reported = zeros = same = 0
     for gas in range(GAS_COUNT):
         reported += not math.isnan(ppm[gas])

@@ -1,6 +1,7 @@
 """Sentences that quote readings: a level, a rise, a jump."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -26,8 +27,9 @@ QUICKER_FACTOR = 2.0
 """The latest pace gets a sentence of its own if it is this many times the whole rise's."""
 
 
-def members(mask: int) -> list[int]:
-    return [gas for gas in range(GAS_COUNT) if mask >> gas & 1]
+@cache
+def members(mask: int) -> tuple[int, ...]:
+    return tuple(gas for gas in range(GAS_COUNT) if mask >> gas & 1)
 
 
 def names(mask: int) -> str:
@@ -36,9 +38,9 @@ def names(mask: int) -> str:
 
 def when(minute: float, source: int = FROM_MONITOR) -> str:
     """A sample that has only a date keeps that date."""
-    time = to_datetime(round(minute) * MINUTE_US)
-    is_date = source == FROM_LAB and not (time.hour or time.minute)
-    return f"{time:%Y-%m-%d}" if is_date else f"{time:%Y-%m-%d %H:%M} UTC"
+    minute = round(float(minute))
+    text = to_datetime(minute * MINUTE_US).isoformat(" ")
+    return text[:10] if source == FROM_LAB and not minute % DAY_MINUTES else f"{text[:16]} UTC"
 
 
 def reading(ppm: float, minute: int, source: int) -> str:
