@@ -14,12 +14,10 @@ from dgawatch.files import vocabulary
 from dgawatch.files.vocabulary import ALL_PHASES, COMPARTMENTS, MAIN_TANK, fold
 from dgawatch.output import say
 from models.errors import DgawatchError
-from models.names import bare_name, clean_name
+from models.names import COMPARTMENT_WORDS, bare_name, clean_name
 from models.units import Fleet
 
 NAME_ROLES = ("site", "transformer", "apparatus", "compartment", "phase")
-KINDS = {"tap changer": "tap_changer", "diverter": "tap_changer", "selector": "selector"}
-"""The fleet file's `compartment`, by the word in a unit's name."""
 SEPARATORS = " ._/\\:|,-()"
 
 
@@ -71,7 +69,7 @@ class Naming:
             _joined(place, transformer, part, self.qualifier)
             for place, part in itertools.product(("", site), ("", *said[:2]))
         }
-        return Unit(name, KINDS.get(word, ""), site, frozenset(others - {name}))
+        return Unit(name, COMPARTMENT_WORDS.get(word, ""), site, frozenset(others - {name}))
 
 
 def tidy(text: str) -> str:
@@ -93,8 +91,8 @@ def split_compartment(text: str) -> tuple[str, str]:
 
 def with_compartment(name: str, word: str) -> str:
     """Add a compartment's word to its transformer's name, unless the name says as much."""
-    said = (kind for own, kind in KINDS.items() if f" {own} " in f"{name} ")
-    if word not in KINDS or KINDS[word] in said:
+    said = (kind for own, kind in COMPARTMENT_WORDS.items() if f" {own} " in f"{name} ")
+    if word not in COMPARTMENT_WORDS or COMPARTMENT_WORDS[word] in said:
         return name
     return f"{name} {word}"
 
@@ -171,5 +169,5 @@ def under_known_names(units: list[Unit], fleet: Fleet, stored: Collection[str]) 
 def _fits(unit: Unit, name: str, fleet: Fleet) -> bool:
     settings = fleet.settings_for(name)
     listed, written = bare_name(settings.site), bare_name(unit.site)
-    compartment = KINDS.get(split_compartment(name)[0]) or getattr(settings, "compartment", None)
+    compartment = COMPARTMENT_WORDS.get(split_compartment(name)[0]) or settings.compartment
     return (listed in written or written in listed) and unit.compartment in ("", compartment)

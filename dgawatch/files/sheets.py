@@ -12,7 +12,7 @@ from dgawatch.files import doubts, frames, spare_rows
 from dgawatch.files.delimited import open_delimited
 from dgawatch.files.layout import Layout, find_layout, numbers_in
 from dgawatch.files.long_reader import LongReader
-from dgawatch.files.names import KINDS, Naming, split_compartment, tidy, with_compartment
+from dgawatch.files.names import Naming, split_compartment, tidy, with_compartment
 from dgawatch.files.notes import Notes
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.row_reader import RowReader
@@ -23,6 +23,7 @@ from dgawatch.output import say
 from dgawatch.settings import load_settings
 from models.errors import DgawatchError
 from models.gases import FAULT_GASES, GASES, RATIOS
+from models.names import COMPARTMENT_WORDS
 from models.readings import MAX_NAME_LENGTH
 
 MAX_FILE_BYTES = 4_000_000_000
@@ -69,7 +70,7 @@ def read_rows(file: File, options: ReadOptions, purpose: Purpose) -> Rows:
         ) from None
     # A file's name is too weak a sign on which to stop applying a main tank's limits.
     said = options.compartment or any(unit.compartment for unit in rows.units)
-    if not said and (kind := KINDS.get(split_compartment(stem)[0])):
+    if not said and (kind := COMPARTMENT_WORDS.get(split_compartment(stem)[0])):
         say(f"{file}: If these are not main tanks, give --compartment {kind}.")
     return rows
 
@@ -241,7 +242,7 @@ def _chosen(rows: Rows, transformer: str | None) -> Rows:
     (unit,) = rows.units
     if unit.compartment:
         name = with_compartment(
-            name, next(word for word in reversed(KINDS) if f" {word}" in unit.name)
+            name, next(word for word in reversed(COMPARTMENT_WORDS) if f" {word}" in unit.name)
         )
     if unit.name != name:
         say(f"The readings are of {unit.name!r}, and are taken as {name!r}.")

@@ -91,6 +91,13 @@ def test_a_name_from_the_first_release_finds_its_unit_if_only_one_fits(read):
         named(["North,T1,", "South,T1,"], "T1")
 
 
+def test_a_tap_changer_takes_a_listed_name_only_if_the_fleet_file_calls_that_one(read):
+    for compartment, expected in (("tap_changer", "T1"), ("main", "T1 tap changer")):
+        fleet = Fleet(transformers={"T1": UnitSettings(compartment=compartment)})
+        reader = functools.partial(read_history, fleet=fleet)
+        assert names(read(table("Transformer,Tank", "T1,LTC"), reader)) == [expected]
+
+
 def test_a_short_name_picks_a_transformer_if_only_one_fits(read):
     text = table("Site,Transformer", "North,T1", "South,T1", "South,T2")
     assert names(read(text, transformer="T2")) == ["South T2"]
