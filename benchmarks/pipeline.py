@@ -59,7 +59,8 @@ def latency() -> Iterator[Row]:
 
 
 def alert_delays(settings: Settings, rate: int, seconds: int, alarm_every: int) -> list[float]:
-    options = {"partitioner": "murmur2_random", "linger.ms": 0}
+    # Idempotence bounds the requests under way, so readings share a sync when the disk is busy.
+    options = {"partitioner": "murmur2_random", "linger.ms": 0, "enable.idempotence": True}
     producer = Producer(confluent_config(settings) | options)
     sent: dict[str, float] = {}
     delays: dict[str, float] = {}

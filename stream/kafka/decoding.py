@@ -44,6 +44,7 @@ CLOCK_TOLERANCE_US = 600 * SECOND_US
 MAX_KEPT_BYTES = 2**20
 SHORTEST_READING_BYTES = len('{"transformer":"a","time":"2026-03-01T08:00:00Z"}')
 SOURCE_CODES = {source.name: source.value for source in Source}
+NO_EXTRAS = (*[None] * len(OIL), 0)
 OIL_RANGES = np.array([(channel.lowest, channel.highest) for channel in OIL_CHANNELS]).T
 NOT_A_READING = (
     "Not a valid reading: {}. Send JSON with lower-case names, a time with a zone, and gases "
@@ -71,6 +72,7 @@ class Batch:
     readings: Readings
     units: list[UnitKey]
     messages: list[Reading]
+    load_ids: list[int] | int = 0
 
 
 class Refusal(NamedTuple):
@@ -127,8 +129,9 @@ def to_batch(messages: list[Reading]) -> Batch:
     events = np.flatnonzero(sources >= Source.close).tolist()
     gases, oil = _numbers(messages, GASES), None
     gases[sources > Source.close] = np.nan
-    if list(map(attrgetter(*OIL), messages)).count((None,) * len(OIL)) < rows:
-        oil = _numbers(messages, OIL)
+    load_ids: list[int] | int = 0
+    if not all(map(NO_EXTRAS.__eq__, map(attrgetter(*OIL, "load_id"), messages))):
+        oil, load_ids = _numbers(messages, OIL), [message.load_id for message in messages]
         oil[(oil < OIL_RANGES[0]) | (oil > OIL_RANGES[1])] = np.nan
     readings = Readings(
         transformers=[name for _, name in units],
@@ -140,7 +143,7 @@ def to_batch(messages: list[Reading]) -> Batch:
         oil=oil,
         kinds={row: kinds for row in events if (kinds := messages[row].kinds) is not None},
     )
-    return Batch(readings, units, messages)
+    return Batch(readings, units, messages, load_ids)
 
 
 def _numbers(messages: list[Reading], names: tuple[str, ...]) -> NDArray[np.float64]:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.engine.judge import judge
-from models.engine.snapshot import accepted_levels
 from models.engine.state import new_states
 from models.gases import C2H2, CO
 from models.readings import Readings, Source
@@ -43,13 +42,14 @@ def track_alerts(
     if doubtful.any():
         raised = raised + _alarming_alone(desk, batch, units, assessed.quality == Quality.late)
     alerted = readings.unit[[alert.row for alert in raised]]
-    touched = {*np.flatnonzero(units.holds_alerts), *alerted, *np.unique(readings.unit[doubtful])}
+    holding = np.flatnonzero(units.holds_alerts)
+    touched = np.unique(np.concatenate([holding, alerted, readings.unit[doubtful]])).tolist()
     wanted = [keys[unit] for unit in touched]
     update = Update(units, alerts=store.load_alerts(partition, wanted))
     marks: dict[UnitKey, Stale] = store.entries("stale", partition, wanted)
     behind_from = {key: 0 for key, mark in marks.items() if mark.need < Need.revised_rows}
 
-    for unit, rows in _by_unit(readings, doubtful).items():
+    for unit, rows in _by_unit(readings, np.flatnonzero(doubtful)).items():
         key, last = keys[unit], batch.messages[rows[-1]]
         loads = (last.load_id,) if last.load_id else ()
         mark = Stale(Need.judgement, int(units.rows[unit]), changes=loads, backfill=last.backfill)
@@ -105,14 +105,15 @@ def _alarming_alone(
     desk: Desk, batch: Batch, units: StoredUnits, late: NDArray[np.bool_]
 ) -> list[Alert]:
     """Judge each transformer's worst late readings as lone samples, and return their alarms."""
-    readings, worst = batch.readings, []
-    for unit, rows in _by_unit(readings, late & (readings.source <= Source.lab)).items():
-        if batch.units[unit][0] == LIVE and not batch.messages[rows[-1]].backfill:
-            gases = np.nan_to_num(readings.gases[rows, :CO])
-            present = np.nan_to_num(accepted_levels(units.states[unit])[:CO])
-            gases[~(gases > CLEARLY_HIGHER * present).any(axis=1)] = 0
-            picks = {gases[:, C2H2].argmax(), gases.sum(axis=1).argmax()}
-            worst += [rows[pick] for pick in picks if gases[pick].any()]
+    readings = batch.readings
+    worst: list[int] = []
+    rows = np.flatnonzero(late & (readings.source <= Source.lab))
+    present = np.nan_to_num(units.states["gases"][readings.unit[rows], :CO])
+    higher = rows[(readings.gases[rows, :CO] > CLEARLY_HIGHER * present + 1).any(axis=1)]
+    for unit, own in _by_unit(readings, higher).items():
+        if batch.units[unit][0] == LIVE and not batch.messages[own[-1]].backfill:
+            gases = np.nan_to_num(readings.gases[own, :CO])
+            worst += {own[gases[:, C2H2].argmax()], own[gases.sum(axis=1).argmax()]}
     if not worst:
         return []
     alone = Readings(
@@ -131,9 +132,8 @@ def _alarming_alone(
     ]
 
 
-def _by_unit(readings: Readings, chosen: NDArray[np.bool_]) -> dict[int, list[int]]:
+def _by_unit(readings: Readings, rows: NDArray[np.intp]) -> dict[int, list[int]]:
     grouped = defaultdict(list)
-    rows = np.flatnonzero(chosen)
     for row, unit in zip(rows.tolist(), readings.unit[rows].tolist(), strict=True):
         grouped[unit].append(row)
     return grouped

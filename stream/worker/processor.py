@@ -96,7 +96,7 @@ class Processor:
                 _note_arrivals(units, batch, assessed, now)
                 alerts, update = track_alerts(desk, partition, batch, units, assessed, raised, now)
                 if batch.messages:
-                    loads = [message.load_id for message in batch.messages]
+                    loads = batch.load_ids
                     results = batch.units, batch.readings, assessed, desk.model.version, loads
                     letters.append((ASSESSMENTS, partition, None, assessment_message(*results)))
                 update.counts = _counts(len(batch.messages), time.time() - step[0].timestamp / 1000)
