@@ -13,8 +13,6 @@ from dgawatch.actions.site import Site
 from dgawatch.files.options import ReadOptions
 from models.verdicts import Status
 from stream.kafka.publisher import Publisher
-from stream.patience import patience
-from stream.stores.state_store import StatesUnavailable
 
 WHO = ("Ana", "Checked against the report")
 WHO_OPTIONS = ("--by", WHO[0], "--reason", WHO[1])
@@ -62,7 +60,6 @@ class Running:
         self.services[service] = self._dgawatch.start(service, settings=self.settings)
 
     def settle(self):
-        patience(StatesUnavailable, seconds=0.1)(self.site.store.units)()
         self.site.wait_for_history("It never settled", revised=True)
 
     def run(self, *arguments):

@@ -55,7 +55,11 @@ def _table(rows: pl.DataFrame, keys: list[UnitKey]) -> pl.DataFrame:
     return rows.select(
         pl.lit(pl.Series("transformer", [name for _, name in keys])).gather(pl.col("unit")),
         pl.col("time").cast(pl.Datetime("us")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"),
-        pl.col("source").replace_strict({source.value: source.name for source in Source}),
+        # In a file no kinds means all of them, so a close of none is written as what it is.
+        pl.when(pl.col("kinds").list.len() == 0)
+        .then(pl.lit(Source.acknowledge.name))
+        .otherwise(pl.col("source").replace_strict({s.value: s.name for s in Source}))
+        .alias("source"),
         *MEASURED,
         pl.col("kinds").list.join(" "),
         "remark",

@@ -65,6 +65,7 @@ class Site:
 
     def stored_name(self, name: str, namespace: str = LIVE) -> str:
         """Return the name as history spells it, or refuse it."""
+        self.wait_for_states()
         for spelling in (name, clean_name(name)):
             if spelling.encode(errors="replace").decode() != spelling:
                 break
@@ -96,10 +97,23 @@ class Site:
         ends = self.positions.ends([READINGS], partitions or range(self.settings.partitions))
 
         def unjudged() -> int:
-            reached = {partition: self.store.progress(partition).offset for _, partition in ends}
-            return sum(max(0, end - (reached[place[1]] or 0)) for place, end in ends.items())
+            reached = [self.store.progress(p).offset for p in range(self.settings.partitions)]
+            waiting = sum(max(0, end - (reached[place[1]] or 0)) for place, end in ends.items())
+            return waiting + self._unbuilt()
 
         wait_for_none(unjudged, f"{meaning}: no worker is judging readings.")
+
+    def wait_for_states(self) -> None:
+        """Just after a start or an upgrade, a worker is still rebuilding them."""
+        if self.store.workers():
+            wait_for_none(self._unbuilt, "The workers have not rebuilt the fleet's states.")
+
+    def _unbuilt(self) -> int:
+        """Count the partitions that are not whole, and the transformers that they wait for."""
+        partitions = range(self.settings.partitions)
+        unbuilt = [p for p in partitions if self.store.progress(p).offset is None]
+        marks = [mark for partition in unbuilt for mark in self.marks(partition).values()]
+        return len(unbuilt) + sum(mark.need < Need.revised_rows for mark in marks)
 
     def wait_for_archiver(self, meaning: str, seconds: float = PATIENCE_SECONDS) -> None:
         ends = self.positions.ends([ASSESSMENTS, ALERTS], range(self.settings.partitions))

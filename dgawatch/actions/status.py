@@ -20,6 +20,7 @@ from stream.stores.staleness import Need
 
 def print_status(settings: Settings, name: str | None, namespace: str, output: Format) -> None:
     with Site(settings) as site:
+        site.wait_for_states()
         fleet, only = site.fleet(), None
         if name is not None:
             is_listed = namespace == LIVE and name in fleet.transformers

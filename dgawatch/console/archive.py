@@ -25,7 +25,7 @@ def read_past(settings: Settings, key: UnitKey) -> tuple[History, list[Alert]]:
             Alert(0, key[1], to_time_us(time), kind, state, Status[status], fault, tuple(reasons))
             for time, kind, state, status, fault, reasons in found
         ]
-        rows = read_columns(settings, f"{READINGS} {where.as_string(connection)}").sort("time")
+        rows = read_columns(settings, f"{READINGS} {where.as_string(connection)}", 20).sort("time")
     codes = {
         column: rows[column].replace_strict({m.name: m.value for m in enum}).to_numpy()
         for column, enum in CODED.items()

@@ -41,14 +41,17 @@ def connect(settings: Settings) -> psycopg.Connection:
     return connection
 
 
-def read_columns(settings: Settings, query: str) -> "polars.DataFrame":
-    """Return a large result. Making Python objects of its rows would take ten times as long."""
+def read_columns(settings: Settings, query: str, seconds: int = 0) -> "polars.DataFrame":
+    """Return a large result, within `seconds` if given.
+
+    Making Python objects of its rows would take ten times as long.
+    """
     import polars
     from adbc_driver_postgresql import dbapi
 
     try:
         with dbapi.connect(settings.postgres_url) as connection, connection.cursor() as cursor:
-            cursor.execute("SET jit = off")
+            cursor.execute("SET jit = off").execute(f"SET statement_timeout = '{seconds}s'")
             return polars.DataFrame(cursor.execute(query).fetch_arrow())
     except (dbapi.Error, polars.exceptions.PolarsError) as error:
         raise DatabaseUnavailable(f"PostgreSQL failed ({str(error).splitlines()[0]}).") from None
