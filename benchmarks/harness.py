@@ -28,6 +28,14 @@ def report(row: Mapping[str, Any], output: str) -> None:
         print("  ".join(f"{name}={value}" for name, value in row.items()), flush=True)
 
 
+def report_chosen(measures: Mapping[str, Iterator[Mapping[str, Any]]], chosen: Any) -> None:
+    """Run every measure, or the one that `--only` names."""
+    for name, rows in measures.items():
+        if chosen.only in (None, name):
+            for row in rows:
+                report(row, chosen.format)
+
+
 @contextmanager
 def throwaway_stack(
     broker: Mapping[str, str] | None = None, **settings: Any

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from benchmarks.harness import parser, report, throwaway_stack, wait_until
+from benchmarks.harness import parser, report_chosen, throwaway_stack, wait_until
 from benchmarks.pipeline import ARCING, Row, alert_delays
 from dgawatch.actions.fleet_settings import apply_fleet
 from dgawatch.actions.site import Site
@@ -123,10 +123,7 @@ def main() -> None:
         "order": newest_first(),
         "sync": sync_cost(),
     }
-    for name, rows in measures.items():
-        if chosen.only in (None, name):
-            for row in rows:
-                report(row, chosen.format)
+    report_chosen(measures, chosen)
 
 
 if __name__ == "__main__":

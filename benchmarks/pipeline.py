@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 from confluent_kafka import Consumer, Producer, TopicPartition
 
-from benchmarks.harness import is_drained, parser, query, report, throwaway_stack, wait_until
+from benchmarks.harness import is_drained, parser, query, report_chosen, throwaway_stack, wait_until
 from dgawatch.settings import child_environment
 from dgawatch.stack.local_stack import LocalStack
 from simulator.files import write_readings
@@ -176,10 +176,7 @@ def main() -> None:
         "replay": replay_speed(chosen.readings),
         "memory": worker_memory(),
     }
-    for name, rows in measures.items():
-        if chosen.only in (None, name):
-            for row in rows:
-                report(row, chosen.format)
+    report_chosen(measures, chosen)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 
 import json
 import signal
+import socket
 import subprocess
 import sys
+import zipfile
 from datetime import UTC, datetime
 
 import psutil
@@ -125,8 +127,12 @@ def test_up_pages_for_live_alarms_only_and_keeps_its_data(
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a killed process's children")
-def test_up_restarts_a_worker_and_comes_back_whole_after_sigkill(start_up, tmp_path, wait_for):
-    site = on_free_ports(Settings(data_dir=tmp_path / "data", kafka_session_seconds=6))
+def test_up_restarts_a_worker_and_comes_back_whole_after_sigkill(
+    dgawatch, start_up, tmp_path, wait_for
+):
+    (fleet := tmp_path / "fleet.toml").touch()
+    site = Settings(data_dir=tmp_path / "data", kafka_session_seconds=6, fleet_file=fleet)
+    site = on_free_ports(site)
     up, output = start_up(site, "--workers", 2)
     assert "NOBODY WILL BE TOLD" in output.read_text()
 
@@ -141,9 +147,27 @@ def test_up_restarts_a_worker_and_comes_back_whole_after_sigkill(start_up, tmp_p
     replay(readings, servers_of(site), LIVE)
     assert_all_end(up, signal.SIGKILL, wait_for)
 
-    start_up(site)
+    up, _ = start_up(site)
     wait_for(lambda: query(site, "SELECT count(*) FROM readings") == [(len(readings),)])
     wait_for(lambda: alarmed_in_prometheus(site) == {"live-unit"})
+
+    # Monitors come and go with `fleet apply`, and a backup reads what `poll` has in hand.
+    def apply(*names):
+        monitor = f'host = "127.0.0.1"\nport = {mute.getsockname()[1]}\nmap = "opt100"\n'
+        fleet.write_text("".join(f"[monitors.{name}]\n{monitor}" for name in names))
+        result = dgawatch("fleet", "apply", settings=site)
+        assert result.returncode == 0, result.stderr
+
+    log = site.data_dir / "logs" / "poll.log"
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        apply("first")
+        wait_for(lambda: log.exists() and "first" in log.read_text())
+        apply("second")
+        wait_for(lambda: "second" in log.read_text())
+        assert dgawatch("backup", tmp_path / "backup.zip").returncode == 0
+        assert "spool.sqlite" in zipfile.ZipFile(tmp_path / "backup.zip").namelist()
+        apply()
+        wait_for(lambda: all("poll" not in p.cmdline() for p in psutil.Process(up.pid).children()))
 
 
 def test_the_demo_accounts_for_every_reading_and_leaves_the_site_alone(dgawatch, pager, tmp_path):

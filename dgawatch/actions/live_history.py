@@ -16,11 +16,12 @@ from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_history
 from dgawatch.output import say
 from models.engine.backtest import judge_history
+from models.engine.snapshot import snapshot
 from models.errors import DgawatchError
 from models.gases import GASES
 from models.learning.model import default_model
 from models.names import bare_name, clean_name
-from models.readings import SECOND_US, Readings, to_datetime
+from models.readings import SECOND_US, Readings, Source, to_datetime
 from models.units import Fleet
 from models.verdicts import Status
 from stream.kafka.decoding import CLOCK_TOLERANCE_US
@@ -28,6 +29,8 @@ from stream.messages import LIVE, UnitKey
 from stream.settings import Settings
 from stream.stores import histories
 from stream.stores.changes import Change, add_change, ask_to_judge, changes_locked
+from stream.stores.fleet_view import by_the_clock
+from stream.stores.state_store import StoredUnits
 
 SAME_VALUES = ["unit", "time", "source", *GASES]
 
@@ -67,12 +70,12 @@ def load_history(
         if not new_names:
             _refuse_strangers(readings.transformers, fleet, stored)
         keys = [(LIVE, name) for name in readings.transformers]
-        loads, added = _plan(site, fleet, keys, readings, dry_run)
-        if dry_run:
-            return None, loads
-
+        units = _stored(site, keys)
+        before = zip(keys, _statuses(units, fleet), strict=True)
+        loads = [UnitLoad(name, status_before=status) for (_, name), status in before]
+        added = _plan(site, units, readings, loads, fleet if dry_run else None)
         change = None
-        if len(added):
+        if len(added) and not dry_run:
             names = some_names([load.transformer for load in loads if load.added])
             summary = f"load of {len(added):,} rows of {file.name!r} for {names}"
             with changes_locked(database):
@@ -80,24 +83,28 @@ def load_history(
             say(f"Adding {len(added):,} rows to live history, as change {change.id}.")
             publish_with_progress(added, settings, LIVE, speed, backfill=True, load_id=change.id)
             say("Waiting for them to be judged...")
-        site.wait_for_history(IS_RECORDED, revised=True)
-        _release_interrupted(site, keys)
-        for load, (status, _) in zip(loads, _stored(site, keys), strict=True):
+        if not dry_run:
+            site.wait_for_history(IS_RECORDED, revised=True)
+            _release_interrupted(site, keys)
+            units = _stored(site, keys)
+        for load, status in zip(loads, _statuses(units, fleet), strict=True):
             load.status_after = status
     return change, loads
 
 
 def _plan(
-    site: Site, fleet: Fleet, keys: list[UnitKey], readings: Readings, dry_run: bool
-) -> tuple[list[UnitLoad], Readings]:
-    """Compare the file with history, and return what it would add."""
-    stored, ids = _stored(site, keys), histories.unit_ids(site.database, keys)
-    loads = [UnitLoad(k[1], status_before=known[0]) for k, known in zip(keys, stored, strict=True)]
+    site: Site, units: StoredUnits, readings: Readings, loads: list[UnitLoad], trial: Fleet | None
+) -> Readings:
+    """Compare the file with history, fill in the counts, and return the rows that it would add.
+
+    Given settings for a `trial`, also bring `units` to where those rows would leave them.
+    """
+    keys, ids = units.keys, histories.unit_ids(site.database, units.keys)
     offered = histories.to_rows(readings).with_row_index("row")
-    lengths = np.bincount(readings.unit, minlength=len(keys)) + [rows for _, rows in stored]
+    lengths = np.bincount(readings.unit, minlength=len(keys)) + units.rows
     kept, first = [], 0
     for group in histories.in_groups(dict(zip(keys, lengths.tolist(), strict=True))):
-        unit = pl.col("unit") - first
+        part, unit = slice(first, first + len(group)), pl.col("unit") - first
         rows = offered.filter(unit >= 0, unit < len(group)).with_columns(unit)
         past = histories.read_rows(site.settings, group, ids)
         fresh = _lacking(rows.filter(pl.struct(SAME_VALUES).is_first_distinct()), past)
@@ -105,36 +112,43 @@ def _plan(
         added = histories.not_among(allowed, past)
         kept.append(added["row"].to_numpy())
 
-        stages = [
-            np.bincount(s["unit"], minlength=len(group)) for s in (rows, fresh, allowed, added)
-        ]
-        for load, counts in zip(loads[first:], np.transpose(stages).tolist(), strict=False):
-            load.repeated, load.set_aside, load.conflicts = (-np.diff(counts)).tolist()
-            load.added = counts[-1]
-        if dry_run:
+        stages = (rows, fresh, allowed, added)
+        counts = np.array([np.bincount(stage["unit"], minlength=len(group)) for stage in stages])
+        for load, left in zip(loads[part], counts.T.tolist(), strict=True):
+            load.repeated, load.set_aside, load.conflicts = (-np.diff(left)).tolist()
+            load.added = left[-1]
+        if trial:
             joined = pl.concat([past, added.select(past.columns)], how="vertical_relaxed")
             whole = histories.in_sample_order(joined, group)[1]
-            states, _, _ = judge_history(whole, default_model(), fleet)
-            for load, status in zip(loads[first:], states["status"].tolist(), strict=False):
-                load.status_after = Status(status).name if load.added else load.status_before
-        first += len(group)
-    return loads, readings.take(np.sort(np.concatenate(kept)).astype(np.intp)).in_sample_order()
+            states, _, _ = judge_history(whole, default_model(), trial)
+            newer = (states["last_us"] > units.states["last_us"][part])[:, Source.monitor]
+            units.advanced_at[part][newer] = time.time()
+            units.states[part] = states
+            units.rows[part] += counts[-1]
+        first = part.stop
+    return readings.take(np.sort(np.concatenate(kept)).astype(np.intp))
 
 
 def _lacking(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
     return rows.join(others, SAME_VALUES, "anti", nulls_equal=True, maintain_order="left")
 
 
-def _stored(site: Site, keys: list[UnitKey]) -> list[tuple[str | None, int]]:
-    """Return each one's status by its readings, or None if it is new, and its history's length."""
-    by_partition, found = defaultdict(list), {}
+def _stored(site: Site, keys: list[UnitKey]) -> StoredUnits:
+    by_partition = defaultdict(list)
+    records: dict[UnitKey, bytes] = {}
     for key in keys:
         by_partition[site.home(key[1])].append(key)
     for partition, wanted in by_partition.items():
         units, _ = site.store.load(partition, wanted)
-        for key, status, rows in zip(wanted, units.states["status"], units.rows, strict=True):
-            found[key] = Status(status).name if rows else None, int(rows)
-    return [found[key] for key in keys]
+        records.update(zip(wanted, units.to_records(), strict=True))
+    return StoredUnits.from_records(keys, map(records.get, keys))
+
+
+def _statuses(units: StoredUnits, fleet: Fleet) -> list[str | None]:
+    """Return what `status` would show, or None for a transformer with no history."""
+    judged = snapshot(units.states, [name for _, name in units.keys], fleet)
+    _, shown = by_the_clock(judged, units.advanced_at, time.time())
+    return [Status(s).name if rows else None for s, rows in zip(shown, units.rows, strict=True)]
 
 
 def _release_interrupted(site: Site, keys: list[UnitKey]) -> None:

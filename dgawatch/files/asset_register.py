@@ -45,8 +45,8 @@ def draft_fleet(path: Path, encoding: str = "utf-8") -> str:
     headers, assets = _read_assets(path, encoding)
     say("Read " + ", ".join(f"{role} from {header!r}" for role, header in headers.items()) + ".")
     scales = {
-        "power": _scale(assets, headers, "power", ("mva", "kva"), MOST_MVA),
-        "voltage": _scale(assets, headers, "voltage", ("kv", "v"), MOST_KV),
+        "power": _scale(assets, headers, "power", ("MVA", "kVA"), MOST_MVA),
+        "voltage": _scale(assets, headers, "voltage", ("kV", "V"), MOST_KV),
     }
     naming, entries = Naming("", by_serial="name" not in headers), {}
     left_out: dict[str, list[str]] = {}
@@ -128,12 +128,12 @@ def _scale(
     """Return 1 for a column in the first of these units, or 0.001 for one in the second."""
     values = [value for asset in assets if (value := _number(asset.get(role, "")))]
     words = _words(headers.get(role, "")).split()
-    if units[0] in words or not values:
+    if units[0].lower() in words or not values:
         return 1
-    if units[1] in words:
+    if units[1].lower() in words:
         return 0.001
     is_small_unit = median(values) > most
-    say(f"{headers[role]!r} names no unit. By its size it is in {units[is_small_unit].upper()}.")
+    say(f"{headers[role]!r} names no unit. By its size it is in {units[is_small_unit]}.")
     return 0.001 if is_small_unit else 1
 
 

@@ -49,9 +49,7 @@ def read_fleet(
     retirements = {} if only else _retirements_us(fleet, now)
     units, retired = _in_service(units, retirements, fleet, now)
     judged = snapshot(units.states, [name for _, name in units.keys], fleet)
-    catching_up = judged.has_monitor & (now - units.advanced_at <= CATCHING_UP_SECONDS)
-    silent = (now * 1e6 > judged.silent_after_us) & ~catching_up
-    status = np.where(silent, np.maximum(judged.status, Status.unknown), judged.status)
+    silent, status = by_the_clock(judged, units.advanced_at, now)
     # An operator's event creates a state, but is not a report.
     reported = set(compress(units.keys, judged.last_time_us != 0))
     listed = [(LIVE, name) for name in fleet.transformers if only in (None, (LIVE, name))]
@@ -68,6 +66,15 @@ def read_fleet(
         never_reported=[key[1] for key in listed if key not in reported and key not in retired],
         alerts=_worth_showing(alerts, now),
     )
+
+
+def by_the_clock(
+    judged: Snapshot, advanced_at: NDArray[np.float64], now: float
+) -> tuple[NDArray[np.bool_], NDArray[np.uint8]]:
+    """Return which transformers are silent or overdue, and the status to show for each."""
+    catching_up = judged.has_monitor & (now - advanced_at <= CATCHING_UP_SECONDS)
+    silent = (now * 1e6 > judged.silent_after_us) & ~catching_up
+    return silent, np.where(silent, np.maximum(judged.status, Status.unknown), judged.status)
 
 
 def _retirements_us(fleet: Fleet, now: float) -> dict[UnitKey, int]:
