@@ -1,5 +1,6 @@
 """Commands for the fleet file."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -42,7 +43,7 @@ def show() -> None:
     with Site(load_settings()) as site:
         version, text = stored_fleet(site.database)
     say(f"In force since change {version}." if version else "No fleet file has been applied.")
-    print(text, end="")
+    sys.stdout.buffer.write(text.encode())
 
 
 @fleet.command(epilog="Example: dgawatch fleet draft assets.xlsx --output fleet.toml")
@@ -63,4 +64,4 @@ def draft(
         output.write_text(text, encoding="utf-8")
         say(f"Wrote {output}. Read it through, then run `dgawatch fleet apply`.")
     else:
-        print(text, end="")
+        sys.stdout.buffer.write(text.encode())  # TOML is UTF-8, whatever the locale.

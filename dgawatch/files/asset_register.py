@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
 
@@ -16,6 +16,7 @@ from dgawatch.files.workbooks import is_workbook, open_sheets
 from dgawatch.output import say
 from models.errors import DgawatchError
 from models.fleet_toml import parse_fleet
+from models.names import bare_name
 
 HEADERS = {
     "name": r"(transformer|unit|asset|equipment)( (name|id|no|number|tag))?|name|tag|id",
@@ -52,8 +53,9 @@ def draft_fleet(path: Path, encoding: str = "utf-8") -> str:
     left_out: dict[str, list[str]] = {}
     for asset in assets:
         cells = {"transformer": asset.get("name") or asset.get("serial", "")}
-        if not (name := naming.unit(cells | {"site": asset.get("site", "")}).name):
+        if bare_name(cells["transformer"]) in ("", "total", "totals", "sum", "average"):
             continue
+        name = naming.unit(cells | {"site": asset.get("site", "")}).name
         written = fold(asset.get("fluid", ""))
         fluid = next((fluid for fluid, words in FLUIDS.items() if re.search(words, written)), None)
         if fluid == "dry" or name in entries:
@@ -118,8 +120,16 @@ def _words(header: str) -> str:
 
 def _number(cell: str) -> float | None:
     """Take the first of "132/33". In "2,000" the comma parts thousands, and in "6,9" decimals."""
-    found = re.search(r"\d+(\.\d+)?", re.sub(r"[, ](?=\d{3}\b)", "", cell).replace(",", "."))
+    text = re.sub(r"[, ](?=\d{3}\b)", "", fold(cell)).replace(",", ".")
+    found = re.search(r"\d+(\.\d+)?(e[-+]?\d\d?)?", text)
     return float(found[0]) if found else None
+
+
+def _year(cell: str) -> int | None:
+    if serial := re.fullmatch(r"(\d{5})(\.\d+)?", cell):  # Excel's count of days.
+        return (date(1899, 12, 30) + timedelta(int(serial[1]))).year
+    found = re.search(r"\b(19|20)\d\d", cell)
+    return int(found[0]) if found else None
 
 
 def _scale(
@@ -138,11 +148,11 @@ def _scale(
 
 
 def _entry(name: str, asset: Asset, fluid: str, scales: dict[str, float]) -> str:
-    year = re.search(r"\b(19|20)\d\d\b", asset.get("built", ""))
+    year = _year(fold(asset.get("built", "")))
     kv, mva = (round((_number(asset.get(r, "")) or 0) * scales[r], 6) for r in ("voltage", "power"))
     settings = {
         "site": asset.get("site") or None,
-        "age_years": max(0, date.today().year - int(year[0])) if year else None,
+        "age_years": max(0, date.today().year - year) if year else None,
         "kv": kv or None,
         "mva": mva or None,
         "fluid": None if fluid == "mineral" else fluid,

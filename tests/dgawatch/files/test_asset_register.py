@@ -13,6 +13,8 @@ ROWS = [
     ["North", 'T"1]', "1990", "30,000", "132/33", "Mineral oil"],
     ["South", "T1", "", "", "6,9", ""],
     ["South", "T2", "2005", "800", "11", "Cast resin"],
+    ["South", "T3", "36526", "1.5E+03", "１１", ""],
+    ["", "Total", "", "32300", "", ""],
 ]
 
 
@@ -30,6 +32,7 @@ def test_a_register_becomes_a_fleet_under_the_names_that_readings_get(tmp_path, 
     assert {name: (u.site, u.age_years, u.mva, u.kv) for name, u in units.items()} == {
         'North T"1]': ("North", date.today().year - 1990, 30, 132),
         "South T1": ("South", None, None, 6.9),
+        "South T3": ("South", date.today().year - 2000, 1.5, 11),
     }
 
 
