@@ -22,6 +22,7 @@ from dgawatch.commands import (
     notify,
     poll,
     publish,
+    report,
     retraining,
     serve,
     services,
@@ -40,7 +41,7 @@ app = typer.Typer(
 HELP_PANELS = {
     "Run": (deploy,),
     "Work on a file, with no servers": (backtest, diagnose, learning, compare),
-    "Handle alerts": (handling,),
+    "Handle alerts, and report": (handling, report),
     "Tell a running dgawatch": (publish, simulate, retraining),
     "Live history": (history, fleet),
     "Access": (access,),

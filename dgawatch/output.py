@@ -2,7 +2,9 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import StrEnum
 from typing import Annotated
 
@@ -25,13 +27,22 @@ def print_jsonl(objects: Iterable[object]) -> None:
     sys.stdout.buffer.flush()
 
 
-said: deque[str] = deque(maxlen=1000)
-"""What this command has said, which a report repeats."""
+said: ContextVar[deque[str]] = ContextVar("said", default=deque(maxlen=1000))  # noqa: B039
+"""What this command, or this request, has said. A report or a page repeats it."""
 
 
 def say(message: str) -> None:
-    said.append(message)
+    said.get().append(message)
     print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def own_notes() -> Iterator[deque[str]]:
+    token = said.set(deque(maxlen=1000))
+    try:
+        yield said.get()
+    finally:
+        said.reset(token)
 
 
 def printable(text: str) -> str:

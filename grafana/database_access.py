@@ -41,7 +41,10 @@ def admit_reader(connection: psycopg.Connection, password: str) -> None:
 
 
 def record_limits(connection: psycopg.Connection, fleet: Fleet) -> None:
-    exceptions = {name: unit for name, unit in fleet.transformers.items() if unit != fleet.defaults}
+    # An unlisted compartment is known by its name, and has no main tank's limits.
+    stored = (name for (name,) in connection.execute("SELECT transformer FROM transformers"))
+    units = {name: fleet.settings_for(name) for name in {*fleet.transformers, *stored}}
+    exceptions = {name: unit for name, unit in units.items() if unit != fleet.defaults}
     with connection.transaction(), connection.cursor() as cursor:
         cursor.execute("DELETE FROM gas_limits")
         with cursor.copy("COPY gas_limits FROM STDIN") as copy:

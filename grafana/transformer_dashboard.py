@@ -107,6 +107,7 @@ def _oil_trend(channel: Channel) -> Json:
 
 
 def _gas_trend(gas: str) -> Json:
+    finite = ", ".join(f"nullif({s.name}, 'Infinity') AS {s.name}" for s in LIMITS)
     query = f"""
         SELECT time,
                CASE WHEN {TRUSTED} AND source = 'monitor' THEN {gas} END AS monitor,
@@ -114,7 +115,7 @@ def _gas_trend(gas: str) -> Json:
                CASE WHEN NOT {TRUSTED} THEN {gas} END AS doubtful,
                caution, warning, alarm
         FROM (SELECT * FROM {IN_RANGE}) samples LEFT JOIN (
-            SELECT caution, warning, alarm FROM gas_limits
+            SELECT {finite} FROM gas_limits
             WHERE gas = '{gas}'
               AND (transformer = {chosen("transformer")} OR transformer IS NULL)
             ORDER BY transformer NULLS LAST LIMIT 1

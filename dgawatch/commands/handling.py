@@ -31,7 +31,7 @@ def alerts(
     transformer: Transformer = "", namespace: Namespace = "live", output: FormatOption = Format.text
 ) -> None:
     """List the alerts that stand, and the alarms that ended before anyone saw them."""
-    listing = _alert_list()
+    listing = alert_list()
     found = listing.open((namespace, transformer) if transformer else None)
     _print(listing, found, output)
     if not found:
@@ -49,7 +49,7 @@ def timeline(
     from stream.handling.reports import local_time
     from stream.handling.wording import timeline_records
 
-    listing = _alert_list()
+    listing = alert_list()
     if alert_id:
         found = [alert] if (alert := listing.one(alert_id)) else []
     else:
@@ -84,7 +84,7 @@ def acknowledge(
     """Say that you have seen an alert. That stops reminders and escalation; `close` ends it."""
     from dgawatch.actions import handling
 
-    listing, choice = _alert_list(), _choice(transformer, kind, alert_id, namespace)
+    listing, choice = alert_list(), _choice(transformer, kind, alert_id, namespace)
     _print(listing, handling.acknowledge(listing, choice, by, reason), output)
 
 
@@ -104,7 +104,7 @@ def shelve(
     """Stop an alert's pages for up to 30 days, unless it worsens."""
     from dgawatch.actions import handling
 
-    listing, choice = _alert_list(), _choice(transformer, kind, alert_id, namespace)
+    listing, choice = alert_list(), _choice(transformer, kind, alert_id, namespace)
     end = parse_until(until)
     _print(listing, handling.shelve(listing, choice, by, reason, end), output)
 
@@ -124,7 +124,7 @@ def close(
     """End alerts as dealt with, and accept the transformer's present gas levels."""
     from dgawatch.actions import handling
 
-    listing = _alert_list()
+    listing = alert_list()
     for each in kind or [""]:
         choice = _choice(transformer, each, alert_id, namespace)
         _print(listing, handling.close(listing, choice, by, reason), output)
@@ -142,7 +142,7 @@ def unshelve(
     """Let a shelved alert page again."""
     from dgawatch.actions import handling
 
-    listing, choice = _alert_list(), _choice(transformer, kind, alert_id)
+    listing, choice = alert_list(), _choice(transformer, kind, alert_id)
     _print(listing, handling.unshelve(listing, choice, by, reason), output)
 
 
@@ -159,7 +159,7 @@ def assign(
     """Give an alert an owner."""
     from dgawatch.actions import handling
 
-    listing, choice = _alert_list(), _choice(transformer, kind, alert_id)
+    listing, choice = alert_list(), _choice(transformer, kind, alert_id)
     _print(listing, handling.assign(listing, choice, by, to, reason), output)
 
 
@@ -175,7 +175,7 @@ def note(
     """Add a note to an alert's timeline."""
     from dgawatch.actions import handling
 
-    listing, choice = _alert_list(), _choice(transformer, kind, alert_id)
+    listing, choice = alert_list(), _choice(transformer, kind, alert_id)
     _print(listing, handling.note(listing, choice, by, text), output)
 
 
@@ -197,7 +197,7 @@ def outage(
 
     if bool(until) == end:
         raise DgawatchError("Give --until to declare an outage, or --end to end one.")
-    listing = _alert_list()
+    listing = alert_list()
     last = None if end else parse_until(until)
     entry = declare_outage(listing, by, reason, last, transformer, site)
     if output is Format.jsonl:
@@ -207,7 +207,7 @@ def outage(
         print(f"The outage of the {printable(entry.target)} {ends}.")
 
 
-def _alert_list() -> "AlertList":
+def alert_list() -> "AlertList":
     from models.units import Fleet
     from stream.handling.alert_list import AlertList
     from stream.stores.fleet_store import LiveFleet

@@ -50,14 +50,13 @@ def listing() -> ResponseReturnValue:
     if is_api():
         return as_json([alert_record(alert, alerts.settings) for alert in alerts.open(key)])
     found, has_past = alerts.open_and_recent(key)
-    fleet = alerts.fleet()
     body = _part(
         "alert_list.html",
         name=name,
         open=alert_table([alert for alert in found if alert.is_listed]),
         past=has_past and alert_table([alert for alert in found if not alert.is_listed]),
         outages=alerts.outages(),
-        sites=sorted({unit.site for unit in (fleet.defaults, *fleet.transformers.values())} - {""}),
+        sites=console().sites(),
     )
     return page("Alerts", body, is_live=True)
 

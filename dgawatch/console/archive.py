@@ -13,7 +13,11 @@ from stream.stores.database import connect, read_columns
 
 CODED = {"source": Source, "status": Status, "quality": Quality}
 READINGS = f"SELECT time, {', '.join([*JUDGED_GASES, *OIL, *CODED])} FROM history"
-ALERTS = "SELECT time, kind, state, status, fault, reasons FROM alerts {} ORDER BY time, sequence"
+ALERTS = """
+    SELECT time, kind, CASE WHEN ending IN ('closed', 'withdrawn') THEN ending ELSE state END,
+        status, fault, reasons
+    FROM alerts {} AND NOT already_told ORDER BY time, sequence
+"""
 
 
 def read_past(settings: Settings, key: UnitKey) -> tuple[History, list[Alert]]:

@@ -35,6 +35,10 @@ class Console:
     def fleet(self) -> Fleet:
         return self._fleet()
 
+    def sites(self) -> list[str]:
+        fleet = self.fleet
+        return sorted({unit.site for unit in (fleet.defaults, *fleet.transformers.values())} - {""})
+
 
 def console() -> Console:
     return flask.current_app.extensions["dgawatch"]
@@ -48,10 +52,10 @@ def as_json(value: object, status: int = 200) -> ResponseReturnValue:
     return msgspec.json.encode(value), status, {"Content-Type": "application/json"}
 
 
-def sent(shape: Any) -> Any:
+def sent(shape: Any, as_form: bool = False) -> Any:
     """Return the request's JSON, or a form's filled-in fields, as this `msgspec.Struct`."""
     try:
-        if is_api():
+        if is_api() and not as_form:
             return msgspec.json.decode(flask.request.get_data() or b"{}", type=shape)
         form = flask.request.form
         filled = {name: form[name] for name in shape.__struct_fields__ if form.get(name)}

@@ -9,6 +9,7 @@ from dgawatch.console.alert_routes import alert_table
 from dgawatch.console.context import PLAIN_TEXT, console
 from dgawatch.console.guard import needs
 from dgawatch.console.layout import notices, page
+from dgawatch.console.list_routes import asked_filter
 from dgawatch.console.watchdog import paging_problems
 from dgawatch.pages.frame import ASSETS
 from stream.messages import LIVE, UnitKey, stable_id
@@ -24,12 +25,10 @@ FOR_MACHINES = ("fleet.pulse", "fleet.metrics", "fleet.health", "fleet.watchdog"
 @routes.get("/")
 @needs(Role.viewer)
 def fleet_page() -> str:
-    asked = flask.request.args
-    name, namespace, status = (asked.get(key, "") for key in ("name", "namespace", "status"))
-    search = live.Search(name, namespace, status, asked.get("page", 1, int))
-    ours = console()
-    table = _open_alerts(None)
-    return page("Fleet", live.fleet_page(ours.store, ours.fleet, search, table), is_live=True)
+    ours, number = console(), flask.request.args.get("page", 1, int)
+    extras = {"open_alerts": _open_alerts(None), "sites": ours.sites()}
+    body = live.fleet_page(ours.store, ours.fleet, asked_filter(), number, **extras)
+    return page("Fleet", body, is_live=True)
 
 
 @routes.get("/transformer")

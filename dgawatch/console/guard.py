@@ -39,11 +39,11 @@ HEADERS = {
 _csrf = CSRFProtect()
 
 
-def needs(role: Role | None) -> Callable[[View], View]:
-    """Say who may use a route. None is anyone."""
+def needs(role: Role | None, largest_bytes: int = 2**20) -> Callable[[View], View]:
+    """Say who may use a route, where None is anyone, and how much they may send it."""
 
     def mark(view: View) -> View:
-        vars(view)["role"] = role
+        vars(view).update(role=role, largest_bytes=largest_bytes)
         return view
 
     return mark
@@ -140,7 +140,8 @@ def _admit() -> ResponseReturnValue | None:
         return "Use localhost or 127.0.0.1, or set public_url.\n", 400, PLAIN_TEXT
     if request.endpoint is None:
         return None  # Flask answers 404 or 405.
-    role = vars(flask.current_app.view_functions[request.endpoint])["role"]
+    marks = vars(flask.current_app.view_functions[request.endpoint])
+    role, request.max_content_length = marks["role"], marks["largest_bytes"]
     if role and not may(role):
         return _refuse(role)
     login = visitor() if role else None

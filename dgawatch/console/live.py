@@ -2,14 +2,17 @@
 
 import logging
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
 import psycopg
 from markupsafe import Markup
 
+from dgawatch.actions.fleet_list import RANKING, Filter, ranked
 from dgawatch.console.archive import read_past
 from dgawatch.pages import views
 from dgawatch.pages.present import verdict_of
@@ -31,52 +34,34 @@ BUCKETS = 700
 NO_HISTORY = "Trends and past alerts are missing, as PostgreSQL is not answering."
 
 
-@dataclass(frozen=True)
-class Search:
-    """What the fleet page is asked to show. Empty text matches everything."""
-
-    name: str = ""
-    namespace: str = ""
-    status: str = ""
-    page: int = 1
-    namespaces: list[str] = field(default_factory=list)
-
-    def link(self, **changes: object) -> str:
-        query = {"name": self.name, "namespace": self.namespace, "status": self.status} | changes
-        return "?" + urlencode({key: value for key, value in query.items() if value})
-
-
-def fleet_page(store: StateStore, fleet: Fleet, search: Search, open_alerts: str) -> Markup:
+def fleet_page(store: StateStore, fleet: Fleet, search: Filter, page: int, **extras: Any) -> Markup:
     view = read_fleet(store, fleet, time.time())
-    known = set(view.keys)
-    keys = view.keys + [(LIVE, name) for name in view.never_reported if (LIVE, name) not in known]
-    unheard = np.arange(len(view.keys), len(keys))
-    statuses = np.append(view.status, np.full(len(unheard), Status.unknown, np.uint8))
-    order = np.append(view.worst_first(), unheard)
-    # Real transformers come before replays, which would otherwise bury them.
-    replayed = np.array([namespace != LIVE for namespace, _ in keys], bool)
-    order = order[np.lexsort((-statuses[order].astype(int), replayed[order]))]
-
-    part = search.name.strip().casefold()
-    found = [
-        row
-        for row in order.tolist()
-        if search.namespace in ("", keys[row][0]) and part in keys[row][1].casefold()
-    ]
-    wanted = Status.__members__.get(search.status)
-    listed = found if wanted is None else [row for row in found if statuses[row] == wanted]
-    start = max(min(search.page - 1, (len(listed) - 1) // ROWS_PER_PAGE), 0) * ROWS_PER_PAGE
+    units = ranked(view, fleet)
+    listed = search.of(units)
+    start = max(min(page - 1, (len(listed) - 1) // ROWS_PER_PAGE), 0) * ROWS_PER_PAGE
     # The counts are of a whole namespace, so that a filter or a replay cannot hide an alarm.
-    counted = [row for row, key in enumerate(keys) if key[0] == (search.namespace or LIVE)]
+    counted = Filter(namespace=search.namespace or LIVE).of(units)
     return views.overview(
         "Fleet",
-        statuses[counted],
-        [_verdict(view, row, keys[row], fleet) for row in listed[start : start + ROWS_PER_PAGE]],
-        subtitle=f"Worst first, as of {datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC. "
+        np.array([unit.status for unit in counted], np.uint8),
+        [
+            _verdict(view, unit.row, (unit.namespace, unit.transformer), fleet)
+            for unit in listed[start : start + ROWS_PER_PAGE]
+        ],
+        subtitle=f"As of {datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC. "
         f"The counts are of all of {search.namespace or 'the live fleet'}.",
-        open_alerts=open_alerts,
-        search=replace(search, namespaces=sorted({namespace for namespace, _ in keys})),
-        more=_paging(search, start, len(listed)) if keys else "No transformer has reported yet.",
+        search=search,
+        link=partial(_link, search),
+        ranking=RANKING,
+        namespaces=sorted({unit.namespace for unit in units}),
+        more=_paging(search, start, len(listed)) if units else "No transformer has reported yet.",
+        **extras,
+    )
+
+
+def _link(search: Filter, **changes: object) -> str:
+    return "?" + urlencode(
+        {key: value for key, value in (asdict(search) | changes).items() if value}
     )
 
 
@@ -94,7 +79,7 @@ def transformer_page(
         log.warning("A transformer's page has no history: %s", error)
         history, alerts = None, []
         notices.append(NO_HISTORY)
-    verdict = _verdict(view, 0, key, fleet)
+    verdict = _verdict(view, 0 if view.keys else None, key, fleet)
     return views.detail(
         verdict,
         history,
@@ -106,12 +91,12 @@ def transformer_page(
     )
 
 
-def _verdict(view: FleetView, row: int, key: UnitKey, fleet: Fleet) -> Verdict:
-    """Describe one of the view's rows or, past its last, a transformer that never reported."""
+def _verdict(view: FleetView, row: int | None, key: UnitKey, fleet: Fleet) -> Verdict:
+    """Describe one of the view's rows or, with none, a transformer that never reported."""
     namespace, name = key
     link = "transformer?" + urlencode({"namespace": namespace, "name": name})
-    tags = [] if namespace == LIVE else [namespace]
-    if row >= len(view.keys):
+    tags = list(filter(None, [fleet.settings_for(name).site] if namespace == LIVE else [namespace]))
+    if row is None:
         return Verdict(
             name=name,
             link=link,
@@ -140,10 +125,10 @@ def _verdict(view: FleetView, row: int, key: UnitKey, fleet: Fleet) -> Verdict:
     return replace(verdict, status=Status(view.status[row]), reasons=reasons, tags=tags)
 
 
-def _paging(search: Search, start: int, count: int) -> Markup:
+def _paging(search: Filter, start: int, count: int) -> Markup:
     if count <= ROWS_PER_PAGE:
         return Markup("" if count else "No transformer matches.")
     page, end = start // ROWS_PER_PAGE + 1, min(start + ROWS_PER_PAGE, count)
     steps = [("Previous", page - 1)] * (page > 1) + [("Next", page + 1)] * (end < count)
-    links = [Markup('<a href="{}">{}</a>').format(search.link(page=n), text) for text, n in steps]
+    links = [Markup('<a href="{}">{}</a>').format(_link(search, page=n), text) for text, n in steps]
     return Markup(" · ").join([f"{start + 1:,} to {end:,} of {count:,}", *links])

@@ -21,6 +21,8 @@ from dgawatch.console import (
     alert_routes,
     fleet_routes,
     guard,
+    history_routes,
+    list_routes,
     reading_routes,
     sign_in,
 )
@@ -35,16 +37,22 @@ from stream.stores.state_store import StatesUnavailable
 
 RETRY_SECONDS = 10
 UPKEEP_SECONDS = 5
-LARGEST_REQUEST_BYTES = 2**20
 
 
 def create_app(settings: Settings, fleet: Fleet) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
-    app.config.update(MAX_CONTENT_LENGTH=LARGEST_REQUEST_BYTES, PROVIDE_AUTOMATIC_OPTIONS=False)
+    app.config.update(PROVIDE_AUTOMATIC_OPTIONS=False)
     ours = app.extensions["dgawatch"] = Console(settings, fleet)
     guard.install(app, settings, ours.store.client)
     sign_in.install(app, settings)
-    for module in (fleet_routes, alert_routes, reading_routes, access_routes):
+    for module in (
+        fleet_routes,
+        list_routes,
+        alert_routes,
+        history_routes,
+        reading_routes,
+        access_routes,
+    ):
         app.register_blueprint(module.routes)
     for kind in (HTTPException, DgawatchError, *OUTAGES):
         app.register_error_handler(kind, _explain)

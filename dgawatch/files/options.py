@@ -118,7 +118,7 @@ def reads_file(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**values: Any) -> None:
         if report := values.get("report"):
-            _check_report(report, values["file"])
+            check_report(report, values["file"])
         options = ReadOptions(**{name: values[name] for name in shared})
         command(options=options, **{name: values[name] for name in own if name != "options"})
 
@@ -135,17 +135,17 @@ def reads_file(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _check_report(report: Path, file: Path) -> None:
+def check_report(report: Path, file: Path | None = None) -> None:
+    """Refuse, before any work, a report that cannot be written or would destroy data."""
     if report.suffix.lower() in (".pdf", ".xlsx", ".docx"):
         raise DgawatchError(
             f"A report is a web page, so {report} needs another name. Use .html, and print to PDF."
         )
-    """Refuse, before any work, a report that cannot be written or would destroy data."""
     with suppress(OSError):  # Reading or writing will name the cause.
         if not report.parent.is_dir():
             raise DgawatchError(f"Cannot write the report {report}: its folder does not exist.")
-        if report.is_file() and (not _is_html_or_empty(report) or report.samefile(file)):
-            raise DgawatchError(f"The report would overwrite {report}. Give --report another name.")
+        if report.is_file() and (not _is_html_or_empty(report) or (file and report.samefile(file))):
+            raise DgawatchError(f"The report would overwrite {report}. Give it another name.")
 
 
 def _is_html_or_empty(path: Path) -> bool:

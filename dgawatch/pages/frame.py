@@ -46,7 +46,12 @@ def served_page(
 
 def write_views(path: Path, title: str, body: Markup) -> None:
     """Write a page as one file that needs no network."""
-    inlined = {name: Markup(asset.read_text(encoding="utf-8")) for name, asset in ASSETS.items()}
+    wanted = (
+        ("page.css", "page.js", "plotly.js")
+        if 'class="chart"' in body or 'id="stage"' in body
+        else ("page.css",)
+    )
+    inlined = {name: Markup(ASSETS[name].read_text(encoding="utf-8")) for name in wanted}
     page = render("frame.html", title=title, body=body, inlined=inlined, refresh=0)
     try:
         path.write_text(page, encoding="utf-8", errors="replace")
@@ -76,7 +81,7 @@ def chart(figure: Figure, description: str = "Chart") -> Markup:
     """Embed a figure for page.js to draw."""
     data = msgspec.json.encode(figure, enc_hook=_plain).decode().replace("<", "\\u003c")
     return Markup(
-        '<div class="chart" role="img" aria-label="{}" style="height:{}px">'
+        '<div class="chart" role="figure" aria-label="{}" style="height:{}px">'
         '<script type="application/json">{}</script></div>'
     ).format(description, figure["layout"].get("height", 420), Markup(data))
 

@@ -64,7 +64,7 @@ def _curves(history: History, limits: Limits) -> Iterator[Curve]:
             "ppm",
             values,
             history.trusted,
-            {s: getattr(limits, s.name)[gas] for s in LIMIT_DASHES},
+            {s: ppm for s in LIMIT_DASHES if np.isfinite(ppm := getattr(limits, s.name)[gas])},
         )
         for gas, (label, values) in enumerate(zip(GAS_LABELS, history.gases.T, strict=False))
     ]

@@ -56,6 +56,11 @@ class Verdict:
         return None if self.fault == NO_FAULT else FAULTS[self.fault]
 
     @property
+    def has_probabilities(self) -> bool:
+        """A Duval triangle names the fault where the model does not apply, and gives none."""
+        return bool(np.isfinite(self.probabilities).all())
+
+    @property
     def levels(self) -> list[Status]:
         levels = gas_statuses(self.gases, self.settings)
         if self.rates is not None:
@@ -100,7 +105,7 @@ def detail(
         trends = trend_chart(history, alerts, limits_for(verdict.settings), buckets)
         earlier, dates = _track(history)
         points, captions = np.vstack([earlier, points[:, :CO]]), dates + captions
-    has_place = verdict.settings.is_mineral and np.isfinite(triangle_1_points(points)).any()
+    has_place = verdict.settings.suits_model and np.isfinite(triangle_1_points(points)).any()
     return render_view(
         "detail.html",
         verdict=verdict,

@@ -156,7 +156,7 @@ def _write(path: Path, title: str, pages: dict[Any, Markup]) -> None:
     ]
     first_the_overview = {"": pages[""]} | pages
     write_views(
-        path, title, render("views.html", views=first_the_overview, origin=origin, notes=said)
+        path, title, render("views.html", views=first_the_overview, origin=origin, notes=said.get())
     )
 
 

@@ -90,4 +90,10 @@ class AlertList:
 
 def _pressing_first(alert: Handled) -> tuple[object, ...]:
     report = alert.report
-    return alert.is_quiet, not alert.was_urgent, -Status[report.status], report.headline
+    return (
+        alert.is_quiet,
+        not alert.was_urgent,
+        not alert.stands,
+        -Status[report.status],
+        report.headline,
+    )

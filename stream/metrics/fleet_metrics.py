@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from models.channels import OIL_CHANNELS
 from models.engine.snapshot import RATE_WINDOWS_DAYS
 from models.gases import FAULTS, GASES, JUDGED_GASES
 from models.readings import DAY_US, SECOND_US
@@ -16,6 +17,7 @@ from stream.stores.fleet_view import FleetView
 
 MOST_IN_DETAIL = 5000
 """How many transformers get a series for each gas. All get their status and their alerts."""
+UNIT_SUFFIXES = {"mg/kg": "mg_per_kg", "°C": "celsius", "per unit": "ratio"}
 WEEKLY = RATE_WINDOWS_DAYS.index(7)
 
 
@@ -72,6 +74,10 @@ def _detail_families(view: FleetView, units: NDArray[np.object_]) -> Iterator[st
 
     state = view.snapshot
     yield gauge("gas_ppm", "The last trusted concentration.", each("gas", GASES, state.gases))
+    for channel, column in zip(OIL_CHANNELS, state.oil[rows].T, strict=True):
+        known = np.isfinite(column)
+        values = zip(units[rows[known]], column[known].tolist(), strict=True)
+        yield gauge(f"{channel.name}_{UNIT_SUFFIXES[channel.unit]}", "The last value.", values)
     yield gauge(
         "gas_rate_ppm_per_day",
         "The rate over 7 days.",

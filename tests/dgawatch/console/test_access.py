@@ -27,9 +27,10 @@ from tests.watching import Site
 LEAST_ROLE = {
     None: "/health /watchdog /static/<name> /login /logout /sso /sso-return /welcome",
     Role.metrics: "/metrics",
-    Role.viewer: "/ /pulse /transformer /password /alerts /alert /outages",
+    Role.viewer: "/ /pulse /transformer /password /alerts /alert /outages "
+    "/fleet /fleet.csv /sampling /sampling.csv /report /system /data /changes /export",
     Role.operator: "/acknowledge /shelve /unshelve /assign /note /close "
-    "/outage /end-outage /readings",
+    "/outage /end-outage /readings /upload /sample /correct /retract /record /undo",
     Role.admin: "/access /add-account /change-account /remove-account /add-token /revoke-token",
 }
 ROLE_OF = {path: role for role, paths in LEAST_ROLE.items() for path in paths.split()}
@@ -82,7 +83,8 @@ def test_every_route_against_every_role(app, directory):
         callers[role, "session"] = client, {"X-CSRFToken": csrf_token(client)}
     for method, path, least in guarded_routes(app):
         for (role, how), (client, headers) in callers.items():
-            answer = client.open(path, method=method, headers=headers)
+            # An export in no known format is refused at once, and so needs no worker.
+            answer = client.open(f"{path}?format=none", method=method, headers=headers)
             allowed = role is not None and list(Role).index(role) >= list(Role).index(least)
             assert is_turned_away(answer) != allowed, (method, path, role, how)
             assert answer.status_code < 500, (method, path, role, how)

@@ -186,7 +186,7 @@ def test_the_served_pages(settings, dgawatch, wait_for, page, tmp_path):
 
     open_page(page, site)
     page.fill("[name=name]", "QUIE")
-    page.click("button")
+    page.click("text=Show")
     page.wait_for_url("**/?name=QUIE*")
     assert page.locator("#overview .name").all_inner_texts() == ["quiet"]
     open_page(page, site)
@@ -253,6 +253,14 @@ def test_water_and_temperature_are_plotted_where_they_are_measured(dgawatch, pag
     assert "mg/kg" in titles and "Oil temperature" in titles and "Load" not in titles
     assert [11, 12, 13] in trends(page, "chart.data.map(trace => trace.y)")
     assert page.inner_text("#ieee").lower() == "ieee status 1"
+
+
+def test_a_tap_changer_is_shown_without_a_main_tanks_limits_or_probabilities(settings):
+    site = Site(settings)
+    site.send("T1 tap changer", 4000, source="lab", h2=300, ch4=60, c2h4=80, c2h2=600)
+    site.send("T1 tap changer", 1, source="lab", h2=900, ch4=3000, c2h4=9000, c2h2=700)
+    text = create_app(settings, Fleet()).test_client().get("/transformer?name=T1+tap+changer").text
+    assert "gives no probabilities" in text and not re.search(r"\b(nan|inf)\b", text)
 
 
 def test_silent_and_unheard_transformers_are_not_shown_as_normal(settings, monkeypatch):

@@ -119,3 +119,16 @@ def test_recent_rejects_are_counted_by_cause_and_name_their_units(settings, dgaw
     wait_for(
         lambda: named() == {("malformed", "north, south", 2), ("future time", "@\u200beveryone", 1)}
     )
+
+
+def test_the_oils_channels_and_the_ieee_status_are_exported_where_they_are_known(settings):
+    site = Site(settings)
+    site.send("sampled", 0, source="lab", water=12, oil_temperature=55)
+    site.send("monitored", 4, 0)
+    names = ("water_mg_per_kg", "oil_temperature_celsius", "load_ratio", "ieee_status")
+    found = {
+        (sample.name.removeprefix("dgawatch_"), sample.labels["transformer"]): sample.value
+        for sample in samples(Exporter(settings, Fleet()).scrape().decode())
+        if sample.name.endswith(names)
+    }
+    assert found == {(names[0], "sampled"): 12, (names[1], "sampled"): 55, (names[3], "sampled"): 1}
