@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import msgspec
 import numpy as np
 import redis
+from cramjam import lz4
 from numpy.typing import NDArray
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -43,6 +44,7 @@ _RECORD = np.dtype(
 )
 _NOTES = (_RECORD.names or ())[:-1]
 _NEW_RECORD = np.array([(0, 0, 0, NEVER_US, 0, 0, new_states(1).tobytes())], _RECORD).tobytes()
+REMEMBERED_BYTES = 128 * 2**20
 
 _DECODERS: dict[str, Any] = {
     "alerts": msgspec.json.Decoder(list[AlertRecord]).decode,
@@ -99,7 +101,9 @@ class StoredUnits:
     @classmethod
     def from_records(cls, keys: list[UnitKey], values: Iterable[bytes | None]) -> Self:
         """None stands for a transformer that has never reported."""
-        records = np.frombuffer(b"".join([value or _NEW_RECORD for value in values]), _RECORD)
+        records = np.frombuffer(
+            b"".join([lz4.decompress_block(v) if v else _NEW_RECORD for v in values]), _RECORD
+        )
         states = records["state"].copy().view(STATE_DTYPE)
         return cls(keys, states, *(records[name].copy() for name in _NOTES))
 
@@ -108,7 +112,11 @@ class StoredUnits:
         for name in _NOTES:
             records[name] = getattr(self, name)
         records["state"] = self.states.view(_RECORD["state"])
-        return records.view(f"V{_RECORD.itemsize}").tolist()
+        whole, size = records.view(np.uint8).data, _RECORD.itemsize
+        # Compressed, a state costs Redis a fraction of the memory and time.
+        return [
+            bytes(lz4.compress_block(whole[at : at + size])) for at in range(0, len(whole), size)
+        ]
 
     def take(self, kept: NDArray[np.bool_]) -> Self:
         arrays = (getattr(self, name)[kept] for name in ("states", *_NOTES))
@@ -149,9 +157,19 @@ def _key(kind: str, partition: int) -> str:
     return f"{PREFIX}{kind}:{partition}"
 
 
+@dataclass(slots=True)
+class _Written:
+    """Records that this process saved, which Redis still holds while the revision is this one."""
+
+    revision: bytes | None = None
+    records: dict[UnitKey, bytes] = field(default_factory=dict)
+    size: int = 0
+
+
 class StateStore:
     def __init__(self, client: redis.Redis) -> None:
         self.client: Any = client
+        self._written: dict[int, _Written] = {}
 
     # What workers use. Each write names the revision that it is based on.
 
@@ -160,9 +178,19 @@ class StateStore:
         revision, offset, *numbers = fields
         return Progress(revision, int(offset) if offset else None, *(int(n or 0) for n in numbers))
 
-    def load(self, partition: int, keys: list[UnitKey]) -> tuple[StoredUnits, list[UnitKey]]:
-        """Return the units, and the keys of those that are new."""
-        values = self._values("units", partition, keys)
+    def load(
+        self, partition: int, keys: list[UnitKey], at: Progress | None = None
+    ) -> tuple[StoredUnits, list[UnitKey]]:
+        """Return the units, and the keys of those that are new.
+
+        Given the partition's progress, ask Redis only for those that we did not write last.
+        """
+        written = self._written.get(partition)
+        known = written.records if written and at and at.revision == written.revision else {}
+        values = list(map(known.get, keys))
+        if unknown := [key for key, value in zip(keys, values, strict=True) if value is None]:
+            fetched = iter(self._values("units", partition, unknown))
+            values = [value or next(fetched) for value in values]
         new = [key for key, value in zip(keys, values, strict=True) if value is None]
         return StoredUnits.from_records(keys, values), new
 
@@ -182,7 +210,7 @@ class StateStore:
     def each_settings(self, partition: int) -> Iterator[tuple[UnitKey, int, int]]:
         """Yield each transformer's key, `settings` and `rows`."""
         for key, value in self._scan_partition("units", partition):
-            (record,) = np.frombuffer(value, _RECORD)
+            (record,) = np.frombuffer(bytes(lz4.decompress_block(value)), _RECORD)
             yield key, int(record["settings"]), int(record["rows"])
 
     def count(self, partitions: int) -> int:
@@ -196,13 +224,15 @@ class StateStore:
         progress_key = _key("progress", partition)
         # A counter would repeat itself after Redis is emptied.
         saved = replace(based_on, revision=b"%d" % time.time_ns(), **reached)
+        units = update.units
+        records = dict(zip(units.keys, units.to_records(), strict=True)) if units else {}
         with self.client.pipeline() as pipeline:
             pipeline.watch(progress_key)
             if pipeline.hget(progress_key, "revision") != based_on.revision:
                 raise Overtaken
             pipeline.multi()
-            if (units := update.units) and units.keys:
-                pairs = zip(map(SEPARATOR.join, units.keys), units.to_records(), strict=True)
+            if records:
+                pairs = zip(map(SEPARATOR.join, records), records.values(), strict=True)
                 pipeline.execute_command("HSET", _key("units", partition), *chain(*pairs))
             if update.removed:
                 pipeline.hdel(_key("units", partition), *map(SEPARATOR.join, update.removed))
@@ -220,7 +250,20 @@ class StateStore:
                 pipeline.execute()
             except redis.WatchError:
                 raise Overtaken from None
+        written = self._written.get(partition)
+        if not written or written.revision != based_on.revision or update.removed:
+            written = self._written[partition] = _Written()
+        written.revision = saved.revision
+        if not update.removed:
+            self._remember(written, records)
         return saved
+
+    def _remember(self, written: _Written, records: dict[UnitKey, bytes]) -> None:
+        replaced = [written.records.pop(key, b"") for key in records]
+        written.size -= sum(map(len, replaced))
+        if sum(each.size for each in self._written.values()) < REMEMBERED_BYTES:
+            written.records |= records
+            written.size += sum(map(len, records.values()))
 
     def announce(self, worker: str, partitions: int, model_version: int) -> None:
         """Record that a worker is alive, and forget those that are not."""
@@ -232,8 +275,10 @@ class StateStore:
         pipeline.set(LAYOUT, partitions).execute()
 
     def forget(self, partition: int, keys: list[UnitKey]) -> None:
+        pipeline = self.client.pipeline()
         for kind in ("units", *_DECODERS):
-            self.client.hdel(_key(kind, partition), *map(SEPARATOR.join, keys))
+            pipeline.hdel(_key(kind, partition), *map(SEPARATOR.join, keys))
+        pipeline.hset(_key("progress", partition), "revision", time.time_ns()).execute()
 
     def drop_older_formats(self) -> None:
         for version in range(1, STATE_FORMAT):

@@ -89,7 +89,7 @@ class Processor:
                 letters: list[Letter] = [(REJECTS, partition, None, to_json(r)) for r in rejects]
 
                 # 2. Load.
-                batch, units = self._load(partition, batch, step[-1].timestamp, letters)
+                batch, units = self._load(partition, progress, batch, step[-1].timestamp, letters)
 
                 # 3. Judge.
                 _, assessed, raised = judge(units.states, batch.readings, desk.model, desk.fleet)
@@ -120,7 +120,12 @@ class Processor:
             )
 
     def _load(
-        self, partition: int, batch: Batch, received_ms: int, letters: list[Letter]
+        self,
+        partition: int,
+        progress: Progress,
+        batch: Batch,
+        received_ms: int,
+        letters: list[Letter],
     ) -> tuple[Batch, StoredUnits]:
         """Return the readings to judge here with their states, adding letters for the others."""
         partitions, limit = self.desk.settings.partitions, self.desk.settings.max_transformers
@@ -130,7 +135,7 @@ class Processor:
             for m in moved:
                 home = home_partition(m.transformer, partitions)
                 letters.append((READINGS, home, m.transformer, to_json(m)))
-        units, new = self._store.load(partition, batch.units)
+        units, new = self._store.load(partition, batch.units, progress)
         if new:
             room = max(0, limit - self._store.count(partitions))
             if surplus := set(new[room:]):
