@@ -18,7 +18,6 @@ from dgawatch.output import say
 from models.engine.backtest import judge_history
 from models.engine.snapshot import snapshot
 from models.errors import DgawatchError
-from models.gases import GASES
 from models.learning.model import default_model
 from models.names import bare_name, clean_name
 from models.readings import SECOND_US, Readings, Source, to_datetime
@@ -31,8 +30,6 @@ from stream.stores import histories
 from stream.stores.changes import Change, add_change, ask_to_judge, changes_locked
 from stream.stores.fleet_view import by_the_clock
 from stream.stores.state_store import StoredUnits
-
-SAME_VALUES = ["unit", "time", "source", *GASES]
 
 
 @dataclass
@@ -107,8 +104,10 @@ def _plan(
         part, unit = slice(first, first + len(group)), pl.col("unit") - first
         rows = offered.filter(unit >= 0, unit < len(group)).with_columns(unit)
         past = histories.read_rows(site.settings, group, ids)
-        fresh = _lacking(rows.filter(pl.struct(SAME_VALUES).is_first_distinct()), past)
-        allowed = _lacking(fresh, histories.read_set_aside(site.settings, group, ids))
+        fresh = histories.not_repeating(rows, past)
+        allowed = histories.not_repeating(
+            fresh, histories.read_set_aside(site.settings, group, ids)
+        )
         added = histories.not_among(allowed, past)
         kept.append(added["row"].to_numpy())
 
@@ -127,10 +126,6 @@ def _plan(
             units.rows[part] += counts[-1]
         first = part.stop
     return readings.take(np.sort(np.concatenate(kept)).astype(np.intp))
-
-
-def _lacking(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
-    return rows.join(others, SAME_VALUES, "anti", nulls_equal=True, maintain_order="left")
 
 
 def _stored(site: Site, keys: list[UnitKey]) -> StoredUnits:

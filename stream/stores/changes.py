@@ -32,8 +32,12 @@ class Change:
 
 
 def gases_of(table: str) -> str:
-    """Return SQL for a row's gases. In an array, two missing values are equal."""
-    return f"ARRAY[{', '.join(f'{table}.{gas}' for gas in GASES)}]"
+    """Return SQL for a row's gases. In an array, two missing values are equal.
+
+    Water comes last, and counts only in a sample that has nothing else.
+    """
+    gases = ", ".join(f"{table}.{gas}" for gas in GASES)
+    return f"ARRAY[{gases}, CASE WHEN coalesce({gases}) IS NULL THEN {table}.water END]"
 
 
 @contextmanager

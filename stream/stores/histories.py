@@ -14,6 +14,8 @@ from stream.settings import Settings
 from stream.stores.database import read_columns
 
 ROWS_PER_READ = 400_000
+VALUES = [*map(pl.col, GASES), pl.when(pl.coalesce(GASES).is_null()).then("water")]
+"""What tells two readings of one time apart, as `gases_of` has it."""
 SOURCES = pl.Enum(list(Source.__members__))
 
 
@@ -54,7 +56,9 @@ def read_set_aside(
     settings: Settings, keys: list[UnitKey], ids: Mapping[UnitKey, int]
 ) -> pl.DataFrame:
     """Return, in the same way, the values that were corrected or retracted."""
-    columns = ", ".join(f"gases[{place}] AS {gas}" for place, gas in enumerate(GASES, 1))
+    columns = ", ".join(
+        f"gases[{place}] AS {gas}" for place, gas in enumerate([*GASES, "water"], 1)
+    )
     return _read(settings, keys, ids, f"{columns} FROM set_aside")
 
 
@@ -116,8 +120,17 @@ def in_sample_order(rows: pl.DataFrame, keys: list[UnitKey]) -> tuple[pl.DataFra
 
 def not_among(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
     """Return the rows that history would add to `others`."""
-    sample = [pl.when(pl.col("source") == Source.lab.value).then(gas).alias(gas) for gas in GASES]
-    identity = pl.struct("unit", "time", "source", *sample)
+    is_sample = pl.col("source") == Source.lab.value
+    return _first_new(rows, others, [pl.when(is_sample).then(v) for v in VALUES])
+
+
+def not_repeating(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    """Return the rows that differ, if only in their values, from `others` and from each other."""
+    return _first_new(rows, others, VALUES)
+
+
+def _first_new(rows: pl.DataFrame, others: pl.DataFrame, values: list[pl.Expr]) -> pl.DataFrame:
+    identity = pl.struct("unit", "time", "source", *(v.alias(str(n)) for n, v in enumerate(values)))
     others = others.filter(pl.col("time") >= (rows["time"].min() or 0))
     first = rows.with_columns(identity=identity).filter(pl.col("identity").is_first_distinct())
     known = others.select(identity=identity)

@@ -8,7 +8,10 @@ ALTER TABLE readings
 -- Laboratory samples of one time are told apart by their values.
 CREATE UNIQUE INDEX one_reading ON readings (
     transformer_id, time, source,
-    (CASE WHEN source = 'lab' THEN ARRAY[h2, ch4, c2h6, c2h4, c2h2, co, co2, o2, n2] ELSE '{}' END)
+    (CASE WHEN source = 'lab' THEN ARRAY[
+        h2, ch4, c2h6, c2h4, c2h2, co, co2, o2, n2,
+        CASE WHEN coalesce(h2, ch4, c2h6, c2h4, c2h2, co, co2, o2, n2) IS NULL THEN water END
+    ] ELSE '{}' END)
 );
 
 CREATE OR REPLACE VIEW history AS

@@ -47,6 +47,12 @@ def test_a_late_file_is_judged_reported_and_can_be_taken_back(running, tmp_path)
     assert running.episodes("t2") == {} and len(running.pages()) == 3
 
 
+def test_samples_of_water_alone_are_told_apart_by_it(running):
+    rows = [sample("t1", 9), *(sample("t1", 5, {"water": water}) for water in (8, 60, 8))]
+    assert astuple(running.load(rows)[1][0])[1:4] == (3, 1, 0)
+    assert running.query("SELECT water FROM history ORDER BY 1") == [(8,), (60,), (None,)]
+
+
 def test_doubtful_names_and_times_are_refused(running, dgawatch, tmp_path):
     running.send(sample("North-T1", 10))
     with pytest.raises(DgawatchError, match="'north t1' differs from 'North-T1' only in case"):
