@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, filterfalse
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
 
@@ -28,6 +28,7 @@ from models.readings import (
     to_time_us,
 )
 from stream.kafka.mistaken_fields import is_mistaken
+from stream.kafka.quick_decoder import QuickDecoder
 from stream.messages import (
     LIVE,
     MAX_MESSAGE_BYTES,
@@ -53,7 +54,7 @@ NOT_A_READING = (
 GAS_WORDS = "hydrogen|methane|ethane|ethylene|acetylene|carbon(mon|di)oxide|oxygen|nitrogen"
 LIKE_A_GAS = re.compile(rf"(ppm)?({'|'.join(GASES)}|{GAS_WORDS})(ppmv?)?")
 
-_decode_message = msgspec.json.Decoder(Reading | list[Reading]).decode
+_quick = QuickDecoder()
 _as_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -162,7 +163,7 @@ def _decode_clean(records: Sequence[Record]) -> Batch | None:
     if max(map(len, values)) > MAX_MESSAGE_BYTES:
         return None
     try:
-        messages: list[Any] = list(map(_decode_message, values))
+        messages: list[Any] = list(map(_quick.decode, values))
     except UNDECODABLE:
         return None
     if list in set(map(type, messages)):
@@ -173,10 +174,14 @@ def _decode_clean(records: Sequence[Record]) -> Batch | None:
     clean = (
         not any(refusal(messages[row], records[0].timestamp) for row in batch.readings.remarks)
         and ((times >= EARLIEST_US) & (times <= latest_us)).all()
-        and all(map(VALID_NAME.fullmatch, set(chain.from_iterable(batch.units))))
-        and list(map(clean_name, batch.readings.transformers)) == batch.readings.transformers
+        and all(map(_is_good_name, set(chain.from_iterable(batch.units))))
     )
     return batch if clean else None
+
+
+@lru_cache(maxsize=2**17)
+def _is_good_name(name: str) -> bool:
+    return bool(VALID_NAME.fullmatch(name)) and clean_name(name) == name
 
 
 def _decode_carefully(record: Record) -> list[Reading | Refusal]:
@@ -225,6 +230,9 @@ def _parse(value: bytes) -> Any:
 
 def _decode_one(item: Any, payload: bytes, received_ms: int) -> Reading | Refusal:
     if isinstance(item, dict):
+        for name in filterfalse(_quick.knows, item):
+            if not (_is_meant(name, 0) or is_mistaken(name, 0, {})):
+                _quick.allow(name)
         item = {
             name: value
             for name, value in item.items()

@@ -43,13 +43,14 @@ def track_alerts(
         raised = raised + _alarming_alone(desk, batch, units, assessed.quality == Quality.late)
     alerted = readings.unit[[alert.row for alert in raised]]
     holding = np.flatnonzero(units.holds_alerts)
-    touched = np.unique(np.concatenate([holding, alerted, readings.unit[doubtful]])).tolist()
-    wanted = [keys[unit] for unit in touched]
-    update = Update(units, alerts=store.load_alerts(partition, wanted))
+    touched = np.union1d(holding, alerted).tolist()
+    update = Update(units, alerts=store.load_alerts(partition, [keys[unit] for unit in touched]))
+    disordered = _by_unit(readings, np.flatnonzero(doubtful))
+    wanted = [keys[unit] for unit in {*touched, *disordered}]
     marks: dict[UnitKey, Stale] = store.entries("stale", partition, wanted)
     behind_from = {key: 0 for key, mark in marks.items() if mark.need < Need.revised_rows}
 
-    for unit, rows in _by_unit(readings, np.flatnonzero(doubtful)).items():
+    for unit, rows in disordered.items():
         key, last = keys[unit], batch.messages[rows[-1]]
         loads = (last.load_id,) if last.load_id else ()
         mark = Stale(Need.judgement, int(units.rows[unit]), changes=loads, backfill=last.backfill)

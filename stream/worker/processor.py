@@ -48,6 +48,8 @@ class Processor:
         self.desk = Desk(settings, fleet, on_progress)
         self.caretaker = Caretaker(self.desk)
         self._store = self.desk.store
+        self._most_records = STEP_BYTES
+        """How many would hold `STEP_TRANSFORMERS`, going by the last step."""
         compile_engine()
 
     def refresh(self) -> None:
@@ -79,12 +81,17 @@ class Processor:
             steps = list(_steps(progress.unsaved(records)))
             while steps:
                 step, now = steps.pop(0), time.time()
+                if len(step) > self._most_records:
+                    step, steps = step[: self._most_records], [step[self._most_records :], *steps]
                 reached = {"offset": step[-1].offset + 1, "received_ms": step[-1].timestamp}
 
                 # 1. Decode.
                 batch, rejects = decode(step, partition)
-                if len(batch.units) > STEP_TRANSFORMERS and (half := len(step) // 2):
-                    steps[:0] = step[:half], step[half:]
+                self._most_records = max(
+                    1, len(step) * STEP_TRANSFORMERS // (len(batch.units) or 1)
+                )
+                if len(batch.units) > 1.2 * STEP_TRANSFORMERS and len(step) > 1:
+                    steps.insert(0, step)
                     continue
                 letters: list[Letter] = [(REJECTS, partition, None, to_json(r)) for r in rejects]
 

@@ -48,8 +48,15 @@ def test_one_name_in_two_namespaces_is_two_units():
     ids=str,
 )
 def test_extra_fields_are_ignored(extra, packed):
-    batch, rejects = decoded([GOOD | extra] if packed else GOOD | extra)
-    assert (batch.readings.gases[:, 0].tolist(), rejects) == ([41.5], [])
+    for _ in range(2):  # The second time, the decoder has met the field.
+        batch, rejects = decoded([GOOD | extra] if packed else GOOD | extra)
+        assert (batch.readings.gases[:, 0].tolist(), rejects) == ([41.5], [])
+
+
+def test_a_field_that_was_harmless_once_is_still_checked():
+    assert decoded(GOOD | {"data": 1, "h2_value": 41.5})[1] == []
+    for flaw in ({"data": {"c2h4": 300}}, {"h2": None, "H2": 300}):
+        assert len(decoded(GOOD | flaw)[1]) == 1
 
 
 @pytest.mark.parametrize(
