@@ -79,6 +79,9 @@ def new_settings(units: int) -> Iterator[Row]:
     """`fleet apply` with new defaults, while 1,000 readings a second go on arriving."""
     with running_site() as site, ThreadPoolExecutor() as pool:
         load(site, readings := hourly("unit", units, 365))
+        # A year's history was not written in the last minute, with its disk still catching up.
+        site.database.execute("VACUUM ANALYZE")
+        site.database.execute("CHECKPOINT")
         assert site.settings.fleet_file
         site.settings.fleet_file.write_text("[defaults]\nage_years = 5\n")
         delays = pool.submit(alert_delays, site.settings, 1000, 30, 25)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from stream.kafka.clients import KafkaUnavailable, consumer_config
 from stream.kafka.topics import ARCHIVERS
@@ -11,6 +12,13 @@ from stream.settings import Settings
 
 TIMEOUT_SECONDS = 5
 Places = dict[tuple[str, int], int]
+# A new topic, or one whose broker has just changed, has no leader for a moment.
+_briefly_again = retry(
+    retry=retry_if_exception_type(KafkaUnavailable),
+    stop=stop_after_delay(TIMEOUT_SECONDS),
+    wait=wait_fixed(0.1),
+    reraise=True,
+)
 
 
 class Positions:
@@ -18,6 +26,7 @@ class Positions:
         # It never subscribes, so it takes no work from the archivers.
         self._consumer = Consumer(consumer_config(settings, ARCHIVERS) | {"log_level": 0})
 
+    @_briefly_again
     def ends(self, topics: Iterable[str], partitions: Iterable[int]) -> Places:
         """Return the offset after the last message, leaving out partitions that hold none."""
         ends = {}
@@ -28,6 +37,7 @@ class Positions:
                     ends[place] = span[1]
         return ends
 
+    @_briefly_again
     def unarchived(self, ends: Places) -> int:
         """Return how many messages before these ends the archiver has yet to finish."""
         with _explained():
