@@ -33,7 +33,7 @@ class AlertList:
     def open(self, only: UnitKey | None = None) -> list[Handled]:
         """Return the live fleet's and the pipeline's, or one unit's. The most pressing is first."""
         standing = [r for r in self._standing(only) if only or r.namespace == LIVE]
-        found = self.handled(standing, self.journal.unsettled())
+        found = self.handled(standing, self.journal.unsettled(only))
         listed = [
             alert
             for alert in found

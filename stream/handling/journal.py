@@ -19,7 +19,6 @@ from models.fleet_toml import parse_fleet
 from models.units import Fleet
 from stream.handling.life_cycle import (
     DELIVERIES,
-    OUTAGES_EPISODE,
     Entry,
     alert_entries,
     belongs_on_a_timeline,
@@ -95,10 +94,11 @@ class Journal:
                 grouped[entry.episode].append(entry)
             return grouped
 
-    def unsettled(self) -> list[str]:
+    def unsettled(self, only: UnitKey | None = None) -> list[str]:
         """Return the episodes that may yet need someone's attention."""
         self._require_copy()
-        return [episode.decode() for episode in self._redis.smembers(UNSETTLED)]
+        sets = [UNSETTLED, _unit_key(*only)] if only else [UNSETTLED]
+        return [episode.decode() for episode in self._redis.sinter(sets)]
 
     def changes(self) -> int:
         """Return a number that differs after each new entry."""
@@ -194,9 +194,14 @@ def _copy(pipeline: Any, entries: Iterable[Entry]) -> None:
         pipeline.hsetnx(_key(entry.episode), entry.id, msgspec.json.encode(entry))
         if entry.what == "ended":
             pipeline.zadd(ENDED, {entry.episode: entry.time.timestamp()})
-        if entry.episode != OUTAGES_EPISODE:
+        if report := entry.report:
             pipeline.sadd(UNSETTLED, entry.episode)
+            pipeline.sadd(_unit_key(report.namespace, report.transformer), entry.episode)
 
 
 def _key(episode: str) -> str:
     return f"{PREFIX}episode:{episode}"
+
+
+def _unit_key(namespace: str, transformer: str) -> bytes:
+    return f"{PREFIX}unit:{namespace}:{transformer}".encode(errors="replace")
