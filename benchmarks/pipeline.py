@@ -59,8 +59,8 @@ def latency() -> Iterator[Row]:
 
 
 def alert_delays(settings: Settings, rate: int, seconds: int, alarm_every: int) -> list[float]:
-    # Idempotence bounds the requests under way, so readings share a sync when the disk is busy.
-    options = {"partitioner": "murmur2_random", "linger.ms": 0, "enable.idempotence": True}
+    # With one request under way, the readings that come meanwhile share the next sync to disk.
+    options = {"partitioner": "murmur2_random", "linger.ms": 0, "max.in.flight": 1}
     producer = Producer(confluent_config(settings) | options)
     sent: dict[str, float] = {}
     delays: dict[str, float] = {}
