@@ -18,7 +18,7 @@ from models.verdicts import Status
 from stream.messages import LIVE
 from stream.patience import OUTAGES, patiently
 from stream.settings import Settings
-from stream.sources.modbus.monitors import load_monitors
+from stream.sources.listing import load_monitors
 from stream.stores.changes import Change, add_change, changes_locked, read_changes
 from stream.stores.fleet_store import (
     FLEET_KEY,

@@ -1,4 +1,4 @@
-"""The service that reads monitors over Modbus."""
+"""The service that reads monitors."""
 
 from typing import Annotated
 
@@ -18,11 +18,12 @@ def poll(
     ] = False,
     output: FormatOption = Format.text,
 ) -> None:
-    """Read the fleet file's monitors over Modbus TCP or RTU, and publish their readings."""
+    """Read the fleet file's monitors, by their protocols, and publish their readings."""
     from dgawatch.actions.following import restart_if_changed
+    from models.channels import OIL_CHANNELS
     from models.gases import GASES
-    from stream.sources.modbus.monitors import load_monitors
-    from stream.sources.modbus.poller import measure_once, run_poller
+    from stream.sources.listing import load_monitors
+    from stream.sources.service import measure_once, run_sources
     from stream.sources.spool import Spool
 
     settings = load_settings()
@@ -34,18 +35,20 @@ def poll(
         )
     if not check:
         restart_if_changed(settings, lambda: load_monitors(settings.fleet_file))
-        run_poller(monitors, Spool(data_dir(settings) / "spool.sqlite"), settings)
+        run_sources(monitors, Spool(data_dir(settings) / "spool.sqlite"), settings)
         return
 
     measurements = measure_once(monitors)
-    for monitor, found in zip(monitors, measurements, strict=True):
-        name = monitor.transformer
-        values: dict[str, float | None] = dict.fromkeys(GASES)
-        values.update(found.gases.items())
+    for name, (values, problem) in measurements.items():
+        oil = [channel for channel in OIL_CHANNELS if channel.name in values]
         if output is Format.jsonl:
-            print_jsonl([{"transformer": name, "gases": values, "problem": found.problem or None}])
+            line = {"transformer": name, "gases": {gas: values.get(gas) for gas in GASES}}
+            print_jsonl(
+                [line | {c.name: values[c.name] for c in oil} | {"problem": problem or None}]
+            )
         else:
-            ppm = ", ".join(f"{gas.upper()} {v:g}" for gas, v in values.items() if v is not None)
-            print(f"{name}: " + "; ".join(filter(None, [ppm and f"{ppm} ppm", found.problem])))
-    if problems := sum(bool(found.problem) for found in measurements):
+            ppm = ", ".join(f"{gas.upper()} {values[gas]:g}" for gas in GASES if gas in values)
+            others = (f"{c.label.lower()} {values[c.name]:g} {c.unit}" for c in oil)
+            print(f"{name}: " + "; ".join(filter(None, [ppm and f"{ppm} ppm", *others, problem])))
+    if problems := sum(bool(found.problem) for found in measurements.values()):
         raise DgawatchError(f"{problems} of {len(monitors)} monitors have a problem.")

@@ -29,7 +29,7 @@ from models.errors import DgawatchError
 from stream.kafka.topics import ensure_topics
 from stream.paging.routing import read_routing
 from stream.settings import Settings
-from stream.sources.modbus.monitors import load_monitors
+from stream.sources.listing import load_monitors
 from stream.stores.model_store import restore_model
 from stream.stores.state_store import StateStore, connect_redis
 

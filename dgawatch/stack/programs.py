@@ -44,7 +44,7 @@ POM = f"""<project>
 
 def server_program(name: str) -> Path:
     """Return the path of a program that comes with Redis, PostgreSQL or Prometheus."""
-    return _conda_packages("Redis, PostgreSQL and Prometheus", SERVER_PACKAGES) / "bin" / name
+    return conda_packages("Redis, PostgreSQL and Prometheus", SERVER_PACKAGES) / "bin" / name
 
 
 @cache
@@ -87,10 +87,10 @@ def _resolve_kafka(folder: Path) -> None:
 
 
 def _java_tools() -> Path:
-    return _conda_packages("Java and Maven", JAVA_PACKAGES) / "bin"
+    return conda_packages("Java and Maven", JAVA_PACKAGES) / "bin"
 
 
-def _conda_packages(title: str, packages: list[str]) -> Path:
+def conda_packages(title: str, packages: list[str]) -> Path:
     return _cached(title, " ".join(packages), lambda to: asyncio.run(_install(packages, to)))
 
 

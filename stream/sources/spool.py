@@ -4,7 +4,6 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -12,7 +11,7 @@ import msgspec
 from models.errors import DgawatchError
 from stream.claims import claim
 from stream.messages import Reading
-from stream.sources.modbus.register_maps import Gas
+from stream.sources.points import Latest
 
 SPOOL_FORMAT = 1
 SCHEMA = f"""
@@ -22,15 +21,6 @@ CREATE TABLE latest (transformer TEXT PRIMARY KEY, latest BLOB NOT NULL);
 PRAGMA user_version = {SPOOL_FORMAT};
 COMMIT;
 """
-
-
-class Latest(msgspec.Struct, frozen=True):
-    """What tells a new measurement from one already taken, even after a restart."""
-
-    time: datetime
-    """Of the last reading."""
-    gases: dict[Gas, float]
-    """Of the last reading that had any."""
 
 
 class Spool:
@@ -63,18 +53,22 @@ class Spool:
             advice = "Check its disk's space and permissions; move it aside if it is damaged"
             raise DgawatchError(f"The spool {self._path} failed: {error}. {advice}.") from None
 
-    def add(self, reading: Reading, latest: Latest) -> None:
-        """Return only once both are on disk."""
-        name, encode = reading.transformer, msgspec.json.encode
+    def add(self, name: str, readings: list[Reading], latest: Latest) -> None:
+        """Return only once the readings, and what is remembered of their monitor, are on disk."""
+        unsent = [(name, msgspec.json.encode(reading)) for reading in readings]
         with self._explained(), self._database as database:
-            database.execute("INSERT INTO unsent VALUES (NULL, ?, ?)", (name, encode(reading)))
-            database.execute("REPLACE INTO latest VALUES (?, ?)", (name, encode(latest)))
-        self.has_news.set()
+            database.executemany("INSERT INTO unsent VALUES (NULL, ?, ?)", unsent)
+            database.execute(
+                "REPLACE INTO latest VALUES (?, ?)", (name, msgspec.json.encode(latest))
+            )
+        if unsent:
+            self.has_news.set()
 
-    def latest(self) -> dict[str, Latest]:
+    def latest(self, name: str) -> Latest:
         with self._explained():
-            rows = self._database.execute("SELECT transformer, latest FROM latest").fetchall()
-        return {name: msgspec.json.decode(latest, type=Latest) for name, latest in rows}
+            query = "SELECT latest FROM latest WHERE transformer = ?"
+            row = self._database.execute(query, (name,)).fetchone()
+        return msgspec.json.decode(row[0], type=Latest) if row else Latest()
 
     def oldest(self, count: int) -> list[tuple[int, str, bytes]]:
         """Return the id, transformer and message of unsent readings, in the order taken."""

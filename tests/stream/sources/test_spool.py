@@ -8,7 +8,8 @@ import pytest
 
 from models.errors import DgawatchError
 from stream.messages import Reading
-from stream.sources.spool import Latest, Spool
+from stream.sources.points import Latest
+from stream.sources.spool import Spool
 
 FORMAT_1 = Path(__file__).with_name("spool_format_1.sql").read_text()
 TEN = datetime(2026, 3, 1, 10, tzinfo=UTC)
@@ -22,8 +23,8 @@ def written(path, script):
 
 def test_a_format_1_spool_is_read_and_added_to_in_order(tmp_path):
     with closing(Spool(written(tmp_path / "spool", FORMAT_1))) as spool:
-        assert spool.latest() == {"t1": Latest(TEN, {"h2": 41.5})}
-        spool.add(Reading("t0", TEN, h2=3), Latest(TEN, {"h2": 3}))
+        assert spool.latest("t1") == Latest(TEN, {"h2": 41.5})
+        spool.add("t0", [Reading("t0", TEN, h2=3)], Latest(TEN, {"h2": 3}))
         messages = [msgspec.json.decode(row[2], type=Reading) for row in spool.oldest(9)]
         assert [message.h2 for message in messages] == [41.5, None, 3]
         spool.forget_through(8)

@@ -22,6 +22,7 @@ OPT100 = {
     "co": 0x1C,
     "co2": 0x1E,
     "h2": 0x22,
+    "water": 0x24,
 }
 HEALTHY = {"h2": 41.5, "ch4": 12.3, "c2h6": 9, "c2h4": 4.2, "c2h2": 0, "co": 310, "co2": 2400}
 
@@ -29,10 +30,11 @@ HEALTHY = {"h2": 41.5, "ch4": 12.3, "c2h6": 9, "c2h4": 4.2, "c2h2": 0, "co": 310
 class Device:
     """An OPT100, unless given other words. Any address outside `words` is refused."""
 
-    def __init__(self, unit=240, words=None, **gases):
+    def __init__(self, unit=240, words=None, bits=(), **gases):
+        self.bits = list(bits)
         self.unit, self.functions, self.requests = unit, set(), 0
         self.before_reply = lambda address: None
-        self.words = words or {0x00: 0, 0x02: 1}
+        self.words = words or {0x00: 0, 0x02: 1, 201: 0x02D2, 202: 0x4996}
         if words is None:
             self.measure(**HEALTHY | gases)
 
@@ -48,10 +50,13 @@ class Device:
             self.functions.add(function)
             self.requests += 1
             self.before_reply(address)
-            for at, word in self.words.items():
+            for at, word in self.words.items() if function != 2 else ():
                 registers[at - first] = word
 
         blocks = [SimData(at, datatype=DataType.REGISTERS) for at in sorted(self.words)]
+        if self.bits:
+            inputs = [SimData(0, values=self.bits, datatype=DataType.BITS)]
+            return SimDevice(self.unit, (inputs, inputs, blocks, blocks), action=answer)
         return SimDevice(self.unit, blocks, action=answer)
 
 

@@ -6,6 +6,7 @@ from kafka import KafkaConsumer, TopicPartition
 from msgspec.structs import replace
 
 from dgawatch.stack.local_stack import LocalStack, on_free_ports
+from dgawatch.stack.ports import LOOPBACK, free_port
 from stream.kafka.clients import kafka_python_config
 from stream.kafka.topics import READINGS
 from stream.settings import Settings
@@ -58,7 +59,7 @@ def test_readings_outlast_kafka_outages_and_a_kill_and_arrive_in_order(
     def measure(*hydrogen):
         for ppm in hydrogen:
             device.measure(h2=ppm)
-            wait_for(lambda enough=device.requests + 16: device.requests > enough)
+            wait_for(lambda enough=device.requests + 24: device.requests > enough)
 
     def hydrogen_published():
         # A repeat, with the same time, changes nothing downstream.
@@ -88,3 +89,15 @@ def test_readings_outlast_kafka_outages_and_a_kill_and_arrive_in_order(
         assert "Traceback" not in poller.communicate(timeout=30)[1]
     with closing(Spool(settings.data_dir / "spool.sqlite")) as spool:
         assert spool.oldest(9) == []
+
+
+def test_an_arc_pages_once(bench, pages_for_an_arc):
+    device, port = bench.device(), free_port()
+    bench.tcp(device, port=port)
+
+    def restart():
+        bench.stop_servers()
+        bench.tcp(device, port=port)
+
+    entry = f'map = "opt100"\nhost = "{LOOPBACK}"\nport = {port}\npoll_seconds = 0.2'
+    assert pages_for_an_arc(entry, device.measure, restart) == [("t", "alarm")]

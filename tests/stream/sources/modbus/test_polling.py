@@ -1,18 +1,18 @@
 """The poller between real Modbus servers and its spool."""
 
 import asyncio
+import itertools
 import json
 import math
+import time
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from dgawatch.stack.ports import free_port
-from stream.sources.modbus.monitors import load_monitors
-from stream.sources.modbus.poller import Poller, is_news, on_every_line
-from stream.sources.modbus.register_maps import BUILT_IN_MAPS, Measurement
-from stream.sources.spool import Latest, Spool
+from stream.sources.listing import load_monitors
+from stream.sources.service import measure_once, record
+from stream.sources.spool import Spool
 
 FAST = "poll_seconds = 0.05"
 
@@ -24,7 +24,7 @@ def polling(bench, tmp_path):
 
     def start(monitors, maps=""):
         listed = load_monitors(bench.fleet_file(monitors, maps))
-        job = on_every_line(listed, Poller(spool).watch_line)
+        job = record(listed, spool)
         runs.append(asyncio.run_coroutine_threadsafe(job, bench.loop))
         return lambda transformer, gas="h2": [
             json.loads(message).get(gas)
@@ -41,7 +41,7 @@ def polling(bench, tmp_path):
 def more_polls(wait_for):
     def wait(device):
         before = device.requests
-        wait_for(lambda: device.requests > before + 16, 30)
+        wait_for(lambda: device.requests > before + 24, 30)
 
     return wait
 
@@ -128,10 +128,37 @@ def test_an_own_map_with_a_gas_that_changes_between_cycles(bench, polling, more_
     assert (taken("t"), taken("t", "co"), device.functions) == ([41.5, 41.7], [30, 31], {4})
 
 
-@pytest.mark.parametrize("gases", [{"h2": 5.0}, {}], ids=["unchanged", "unreliable"])
-@pytest.mark.parametrize(("hours", "expected"), [(1.5, False), (2, True), (-24, True)])
-def test_no_change_is_a_reading_only_once_the_longest_cycle_is_over(gases, hours, expected):
-    then = datetime(2026, 3, 1, tzinfo=UTC)
-    now = then + timedelta(hours=hours)
-    latest = Latest(then, {"h2": 5.0})
-    assert is_news(BUILT_IN_MAPS["opt100"], latest, Measurement(gases), now) is expected
+def test_moisture_goes_with_the_gases_and_is_no_measurement_by_itself(bench, polling, more_polls):
+    device = bench.device(water=7.5)
+    taken = polling({"t": f"{bench.tcp(device)}, {FAST}"})
+    more_polls(device)
+    device.measure(water=7.6)
+    more_polls(device)
+    assert taken("t", "water") == [7.5]
+
+
+def test_an_mht410_in_alarm_is_read_with_a_second_between_requests(bench):
+    # 300 ppm, 3 mg/kg and 40 °C, and the bit of the hydrogen alarm.
+    device = bench.device(words={0: 0, 1: 0x4396, 16: 0, 17: 0x4040, 26: 0, 27: 0x4220, 512: 0x40})
+    asked = []
+    device.before_reply = lambda _: asked.append(time.monotonic())
+    found = measure_once(
+        load_monitors(bench.fleet_file({"t": f'{bench.tcp(device)}, map = "mht410"'}))
+    )
+    assert found == {"t": ({"h2": 300, "water": 3, "oil_temperature": 40}, "")}
+    assert min(later - earlier for earlier, later in itertools.pairwise(asked)) >= 1
+
+
+def test_a_discrete_input_or_a_status_word_withholds_its_own_gas(bench):
+    device = bench.device(words={100: 41, 101: 30, 102: 9, 110: 2}, bits=[False, True, False])
+    own = """[register_maps.own]
+        cycle_hours = 4
+        type = "uint16"
+        checks = [{ address = 0, discrete = true, equals = 0 }]
+        gases.h2 = { address = 100, check = { address = 1, discrete = true, equals = 0 } }
+        gases.co = { address = 101, check = { address = 110, mask = 1, equals = 0 } }
+        gases.ch4 = { address = 102, check = { address = 110, mask = 2, equals = 0 } }"""
+    fleet_file = bench.fleet_file({"t": f'{bench.tcp(device)}, map = "own"'}, own)
+    values, problem = measure_once(load_monitors(fleet_file))["t"]
+    assert (values, device.functions) == ({"co": 30}, {2, 3})
+    assert "h2 is left out" in problem

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from models.errors import DgawatchError
-from stream.sources.modbus.monitors import load_monitors
+from stream.sources.listing import load_monitors
 from stream.sources.modbus.register_maps import BUILT_IN_MAPS, RegisterMap
 
 OPT100 = BUILT_IN_MAPS["opt100"]
@@ -28,23 +28,31 @@ def own_map(**fields):
     ],
 )
 def test_opt100_words_become_ppm_and_missing_is_never_zero(bench, low, high, ppm):
-    found = OPT100.decode(bench.device().words | {ACETYLENE: low, ACETYLENE + 1: high})
-    assert found.gases.get("c2h2") == ppm
-    assert found.gases["h2"] == 41.5
+    found = OPT100.decode(bench.device().words | {ACETYLENE: low, ACETYLENE + 1: high}, {})
+    assert found.values.get("c2h2") == ppm
+    assert found.values["h2"] == 41.5
 
 
 @pytest.mark.parametrize(("status", "problem"), [({0: 1}, "initialising"), ({2: 0}, "unreliable")])
 def test_no_gas_is_taken_from_a_monitor_that_doubts_itself(bench, status, problem):
-    found = OPT100.decode(bench.device().words | status)
-    assert found.gases == {}
+    found = OPT100.decode(bench.device().words | status, {})
+    assert found.values == {}
     assert problem in found.problem
 
 
-def test_the_wrong_word_order_does_not_read_as_healthy(bench):
-    exchanged = msgspec.structs.replace(OPT100, word_order="high_first")
-    found = exchanged.decode(bench.device(c2h2=300).words)
-    assert found.gases == {}
+def test_undefined_status_bits_are_ignored_and_a_range_end_is_marked(bench):
+    values, problem = OPT100.decode(bench.device(h2=5000).words | {0: 0xFFFE, 2: 0xFFFF}, {})
+    assert values["h2"] == 5000
+    assert problem == "h2 is at the end of the monitor's range, and may be higher"
+
+
+@pytest.mark.parametrize("constant", [OPT100.constant, None])
+def test_the_wrong_word_order_does_not_read_as_healthy(bench, constant):
+    exchanged = msgspec.structs.replace(OPT100, word_order="high_first", constant=constant)
+    found = exchanged.decode(bench.device(c2h2=300).words, {})
+    assert found.values == {}
     assert "word_order" in found.problem
+    assert ("1234567890" in found.problem) == bool(constant)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +69,7 @@ def test_the_wrong_word_order_does_not_read_as_healthy(bench):
     ],
 )
 def test_own_maps_decode(fields, words, ppm):
-    assert own_map(**fields).decode(dict(enumerate(words))).gases.get("h2") == ppm
+    assert own_map(**fields).decode(dict(enumerate(words)), {}).values.get("h2") == ppm
 
 
 def test_a_fleet_file_read_twice_is_the_same_so_that_poll_does_not_restart(bench):

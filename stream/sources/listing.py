@@ -1,0 +1,69 @@
+"""The monitors that the fleet file lists, whatever their protocols."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from models.errors import DgawatchError
+from models.names import clean_name
+from models.readings import NAME_RULE, VALID_NAME
+from stream.sources.feeds import Feed
+from stream.sources.modbus.monitors import Monitor, check_sharing, modbus_monitor
+from stream.sources.modbus.register_maps import BUILT_IN_MAPS, RegisterMap
+from stream.sources.mqtt import MqttFeed
+from stream.sources.opcua import OpcUaFeed
+
+FEEDS: dict[str, type[Feed]] = {"mqtt": MqttFeed, "opcua": OpcUaFeed}
+
+
+class _Tables(msgspec.Struct):
+    monitors: dict[str, dict[str, Any]] = {}
+    register_maps: dict[str, dict[str, Any]] = {}
+
+
+def load_monitors(path: Path | None) -> dict[str, Monitor | Feed]:
+    """Return each transformer's monitor: none if the file lists none, or if there is no file."""
+    if path is None:
+        return {}
+    where = ""
+    monitors: dict[str, Monitor | Feed] = {}
+    on_line: dict[str, list[Monitor]] = {}
+    readers: dict[object, str] = {}
+    try:
+        tables = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), _Tables)
+        maps = dict(BUILT_IN_MAPS)
+        for name, fields in tables.register_maps.items():
+            where = f", register map {name!r}"
+            maps[name] = msgspec.convert(fields, RegisterMap)
+        for written, fields in tables.monitors.items():
+            where, name = f", monitor {written!r}", clean_name(written)
+            if not VALID_NAME.fullmatch(name) or name in monitors:
+                raise ValueError(f"the name {NAME_RULE}, and must differ from the others")
+            if (protocol := fields.pop("protocol", "modbus")) == "modbus":
+                monitors[name] = monitor = modbus_monitor(name, fields, maps)
+                check_sharing(monitor, on_line.setdefault(monitor.line.name, []))
+                on_line[monitor.line.name].append(monitor)
+                continue
+            monitors[name] = feed = _feed(str(protocol), fields, path.parent)
+            # A copied entry would show one transformer's gas as another's.
+            for origin in feed.origins:
+                if origin in readers:
+                    raise ValueError(f"{origin[-1]!r} is already read for {readers[origin]!r}")
+                readers[origin] = name
+    except (OSError, ValueError) as error:
+        raise DgawatchError(
+            f"Bad fleet file {path}{where}: {error}. docs/monitors.md lists every setting."
+        ) from None
+    return monitors
+
+
+def _feed(protocol: str, fields: dict[str, Any], folder: Path) -> Feed:
+    if protocol not in FEEDS:
+        raise ValueError(f"there is no protocol {protocol!r}, only modbus, {', '.join(FEEDS)}")
+    if "password" in fields:
+        raise ValueError("keep the password in a file of its own, and name that in `password_file`")
+    return msgspec.convert(
+        fields, FEEDS[protocol], dec_hook=lambda _, text: folder / Path(text).expanduser()
+    )

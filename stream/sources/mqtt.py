@@ -1,0 +1,191 @@
+"""Subscribe to a monitor's topics on an MQTT broker. Nothing is published."""
+
+import asyncio
+import hashlib
+import json
+import socket
+import ssl
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NoReturn
+
+import paho.mqtt.client as paho
+from paho.mqtt.enums import CallbackAPIVersion
+
+from models.gases import GASES
+from stream.settings import Port
+from stream.sources.feeds import CHANNEL_NAMES, Feed, Text
+from stream.sources.points import Point
+from stream.sources.recorder import Recorder, Unreadable
+
+MAX_PAYLOAD_BYTES = 64 * 1024
+KEEPALIVE_SECONDS = 30
+AT_LEAST_ONCE = 1
+GOOD = ("good", "ok", "true", "192")
+USUAL_FIELDS = {
+    "time": ("time", "timestamp", "ts", "t"),
+    "quality": ("quality", "q"),
+    "value": ("value", "v"),
+}
+ABSENT = object()
+
+
+class MqttFeed(Feed, frozen=True, kw_only=True):
+    host: Text
+    port: Port | None = None
+    tls: bool = True
+    ca_file: Path | None = None
+    client_id: str = ""
+    topic: str = ""
+    """Where each message is a JSON object with several gases."""
+    topics: dict[str, Text] = {}  # noqa: RUF012
+    fields: dict[str, Text] = {}  # noqa: RUF012
+    """Where in an object a channel, `time`, `quality` or `value` is, if not under that name."""
+
+    def __post_init__(self) -> None:
+        self.check(self.topics or dict.fromkeys(self.channels, ""))
+        if bool(self.topic) == bool(self.topics):
+            raise ValueError("give either `topic`, or `topics` with one for each gas")
+        if set("+#") & set("".join([self.topic, *self.topics.values()])):
+            raise ValueError("a topic with + or # could mix several transformers")
+        if not self.tls and (self.ca_file or self.certificate_file):
+            raise ValueError("certificates need `tls`")
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return self.host, self.port or (8883 if self.tls else 1883)
+
+    @property
+    def channels(self) -> set[str]:
+        return set(self.topics or self.fields.keys() - USUAL_FIELDS.keys())
+
+    @property
+    def origins(self) -> list[tuple[object, ...]]:
+        if self.topics:
+            return [(self.address, topic) for gas, topic in self.topics.items() if gas in GASES]
+        fields = [field for gas, field in self.fields.items() if gas in GASES]
+        return [(self.address, f"{self.topic} {field}".strip()) for field in fields or [""]]
+
+    async def listen(self, recorder: Recorder) -> NoReturn:
+        where = "{}:{}".format(*self.address)
+        try:
+            client = self._client(recorder)
+            await asyncio.to_thread(client.connect, *self.address, KEEPALIVE_SECONDS)
+        except (OSError, ValueError) as error:
+            raise Unreadable(f"cannot connect to {where} ({error})") from None
+        # Paho's own loop would take a thread for each monitor, and fail past 1,024 sockets.
+        loop, ready, line = asyncio.get_running_loop(), asyncio.Event(), client.socket()
+        assert isinstance(line, socket.socket)
+        descriptor = line.fileno()
+        loop.add_reader(descriptor, ready.set)
+        try:
+            while not (client.loop_read() or client.loop_write() or client.loop_misc()):
+                if not (isinstance(line, ssl.SSLSocket) and line.pending()):
+                    ready.clear()
+                    try:
+                        await asyncio.wait_for(ready.wait(), 0.25)
+                    except TimeoutError:
+                        recorder.settle()
+            raise Unreadable(f"{where} closed the connection")
+        finally:
+            loop.remove_reader(descriptor)
+            client.disconnect()
+            line.close()
+
+    def _client(self, recorder: Recorder) -> paho.Client:
+        topics = sorted({self.topic, *self.topics.values()} - {""})
+        # The broker keeps our messages under this name. A check must not take them.
+        digest = hashlib.sha256(repr((recorder.transformer, topics)).encode()).hexdigest()
+        name = "" if recorder.is_check else self.client_id or f"dgawatch{digest[:15]}"
+        client = paho.Client(CallbackAPIVersion.VERSION2, name, clean_session=recorder.is_check)
+        client.connect_timeout = self.timeout_seconds
+        if self.username:
+            client.username_pw_set(self.username, self.password())
+        if self.tls:
+            context = ssl.create_default_context(cafile=self.ca_file)
+            if self.certificate_file:
+                context.load_cert_chain(self.certificate_file, self.key_file, password="")
+            client.tls_set_context(context)
+
+        def on_connect(_: Any, __: Any, flags: paho.ConnectFlags, code: Any, ___: Any) -> None:
+            if code.is_failure:
+                raise Unreadable(f"{self.host} refused the connection: {code}")
+            recorder.connected(missed_nothing=flags.session_present)
+            client.subscribe([(topic, AT_LEAST_ONCE) for topic in topics])
+
+        def on_subscribe(_: Any, __: Any, ___: int, codes: list[Any], ____: Any) -> None:
+            if any(code.is_failure for code in codes):
+                raise Unreadable(f"{self.host} refused the subscription")
+            recorder.report("")
+
+        def on_message(_: Any, __: Any, message: paho.MQTTMessage) -> None:
+            # Paho acknowledges the message only when this has returned.
+            if message.topic in topics:
+                points = self.points_in(message.topic, message.payload, message.retain)
+                recorder.receive(points)
+                recorder.report(
+                    "" if points else f"a message on {message.topic} has no gas; check `fields`"
+                )
+
+        client.on_connect, client.on_subscribe = on_connect, on_subscribe
+        client.on_message = on_message
+        return client
+
+    def points_in(self, topic: str, payload: bytes | bytearray, retained: bool) -> list[Point]:
+        try:
+            message = json.loads(payload) if len(payload) <= MAX_PAYLOAD_BYTES else None
+        except (ValueError, RecursionError):
+            message = None
+        if self.topics:
+            found = {channel: message for channel, own in self.topics.items() if own == topic}
+        else:
+            found = {name: self._field(message, name) for name in self.channels or CHANNEL_NAMES}
+        points = []
+        for channel, item in found.items():
+            if item is not ABSENT:
+                # A value may be an object with a time and a quality of its own.
+                time, quality = (
+                    next(
+                        (
+                            v
+                            for part in (item, message)
+                            if (v := self._field(part, name)) is not ABSENT
+                        ),
+                        None,
+                    )
+                    for name in ("time", "quality")
+                )
+                raw = self._field(item, "value") if isinstance(item, dict) else item
+                is_good = quality is None or str(quality).lower() in GOOD
+                value = self.value(channel, raw) if is_good else None
+                points.append(Point(channel, value, _time(time), retained))
+        return points
+
+    def _field(self, message: Any, name: str) -> Any:
+        paths = [self.fields[name]] if name in self.fields else USUAL_FIELDS.get(name, [name])
+        return next(
+            (found for path in paths if (found := _at(message, path.lower())) is not ABSENT), ABSENT
+        )
+
+
+def _at(message: Any, path: str) -> Any:
+    """Return what a path such as "gases.h2" leads to. A key may have dots in it, and any case."""
+    for key, item in message.items() if isinstance(message, dict) else ():
+        if key.lower() == path:
+            return item
+        if path.startswith(f"{key.lower()}."):
+            return _at(item, path[len(key) + 1 :])
+    return ABSENT
+
+
+def _time(written: Any) -> datetime | None:
+    """Read a time with its zone, or Unix time in any unit. One with no zone could be hours out."""
+    with suppress(TypeError, ValueError, OverflowError, OSError):
+        count = float(written)
+        per_second = next((unit for unit in (1, 1e3, 1e6) if count < 1e10 * unit), 1e9)
+        return datetime.fromtimestamp(count / per_second, UTC)
+    with suppress(TypeError, ValueError, OverflowError):
+        time = datetime.fromisoformat(written)
+        return time.astimezone(UTC) if time.tzinfo else None
+    return None
