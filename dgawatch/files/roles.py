@@ -10,18 +10,21 @@ from dgawatch.files.times import TIME_PARTS, looks_like_date
 from dgawatch.files.vocabulary import ROLE_NAMES, fold
 
 ROWS_SAMPLED = 30
+MOSTLY_BLANK = ("source", "kinds", "remark")
+"""Only an event needs these, and the first may come far down the file."""
 
 
 def find_roles(columns: dict[int, tuple[str, list[str]]], mapped: dict[str, int]) -> dict[str, int]:
     """Return each role's column, given each free column's folded header and first values."""
 
     def named(role: str) -> list[int]:
-        return [
+        found = [
             index
             for pattern in ROLE_NAMES[role]
             for index, (header, values) in columns.items()
-            if values and pattern.search(header)
+            if (values or role in MOSTLY_BLANK) and pattern.search(header)
         ]
+        return sorted(found, key=lambda index: not columns[index][1])
 
     def mostly(index: int, test: Callable[[str], object]) -> bool:
         values = columns[index][1][:ROWS_SAMPLED]
