@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import logging
 import socket
 import ssl
 from contextlib import suppress
@@ -18,6 +19,9 @@ from stream.settings import Port
 from stream.sources.feeds import CHANNEL_NAMES, Feed, Text
 from stream.sources.points import Point
 from stream.sources.recorder import Recorder, Unreadable
+
+# It would log every failed attempt. The recorder logs each change once.
+logging.getLogger("paho").setLevel(logging.CRITICAL)
 
 MAX_PAYLOAD_BYTES = 64 * 1024
 KEEPALIVE_SECONDS = 30
@@ -84,7 +88,8 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
                 if not (isinstance(line, ssl.SSLSocket) and line.pending()):
                     ready.clear()
                     try:
-                        await asyncio.wait_for(ready.wait(), 0.25)
+                        async with asyncio.timeout(0.25):  # `wait_for` can swallow a cancellation.
+                            await ready.wait()
                     except TimeoutError:
                         recorder.settle()
             raise Unreadable(f"{where} closed the connection")
