@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from models.channels import OIL_CHANNELS, WATER
+from models.channels import OIL_CHANNELS, OIL_TEMPERATURE, WATER
 from models.classical.opinions import METHOD_TITLES, only, second_opinions, votes
 from models.classical.other_units import telling_gases, triangle_faults
 from models.classical.supporting import key_gas, looks_sealed
@@ -16,7 +16,7 @@ from models.diagnosis import sample_reasons as say
 from models.gases import C2H2, CO, DISCHARGE_ACETYLENE_PPM, DISCHARGES, FAULTS, NO_FAULT, O2
 from models.learning.model import Model
 from models.standards.limits import gas_statuses, in_column
-from models.standards.moisture import water_limits
+from models.standards.moisture import VERY_WET_PERCENT, relative_saturation, water_limits
 from models.units import UnitSettings
 from models.verdicts import Status
 
@@ -90,8 +90,10 @@ def _diagnose(
     status[(status == Status.normal) & (missing.any(axis=1) | blank)] = Status.unknown
 
     water, limits = oil[:, WATER], water_limits(unit)
+    very_wet = relative_saturation(water, oil[:, OIL_TEMPERATURE], unit.fluid) > VERY_WET_PERCENT
     wet = np.select(
-        [water > limits.warning, water > limits.caution], [Status.warning, Status.caution]
+        [water > limits.warning, (water > limits.caution) | very_wet],
+        [Status.warning, Status.caution],
     )
 
     mineral = np.full(len(gases), unit.suits_model)

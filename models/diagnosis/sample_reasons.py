@@ -26,7 +26,7 @@ from models.classical.supporting import (
     suggests_tap_changer,
 )
 from models.classical.zones import Zones, is_one_of
-from models.gases import C2H2, CH4, CO, FAULTS, FORMULAS, NO_FAULT, three_ratios
+from models.gases import C2H2, C2H4, CH4, CO, FAULTS, FORMULAS, NO_FAULT, three_ratios
 from models.standards.limits import gas_statuses, level_sentence, limits_for, ratio_sentence
 from models.standards.moisture import MOISTURE_ADVICE, water_sentence
 from models.units import UnitSettings
@@ -74,7 +74,7 @@ def levels(
     limits = limits_for(unit)
 
     def write(gas: int, ppm: float, status: Status, acetylene: float) -> str:
-        if unit.breaks_arcs and ppm <= limits.caution[gas]:
+        if unit.breaks_arcs and gas == C2H4 and ppm <= limits.caution[gas]:
             return ratio_sentence(ppm, acetylene)
         return level_sentence(gas, ppm, limits, TIERS[status])
 

@@ -63,7 +63,7 @@ def _build(sources: str) -> tuple[Callable[..., tuple[int, int, int]], Callable[
                 state.last_us[source] = max(state.last_us[source], time_us)
                 if source == FROM_LAB:
                     state.last_severity = severity[row]
-                update_status(state, day)
+                update_status(state, columns[0], day)
                 if seen.trusted & ALL_GASES or state.announced:
                     naming[row] = choose_gas(
                         state, columns[state.sealed], source, seen, version, to_diagnose[asked]

@@ -50,6 +50,8 @@ def choose_gas(
         if math.isnan(seen.ppm[gas]):
             return KEEP
         gas_out[gas] = seen.ppm[gas] if seen.sparse else state.tracks[gas].median
+    if risen and not _is_any_left(state, seen, risen):
+        return KEEP
     added = risen != 0 and (not seen.sparse or _is_added_gas_clear(state, rules, seen))
     if added and not _keep_added(state, rules, seen, gas_out):
         return KEEP
@@ -57,6 +59,16 @@ def choose_gas(
     for gas in range(CO):
         state.named_ppm[gas] = gas_out[gas]
     return ASK
+
+
+@compiled
+def _is_any_left(state: Record, seen: Record, risen: int) -> bool:
+    """Once the gas that raised a latched alarm has gone, later gas cannot rename its fault."""
+    for gas in range(CO):
+        own = state.witnesses[seen.source].gases[gas]
+        if risen >> gas & 1 and seen.ppm[gas] - own.onset > (own.rise.to_ppm - own.onset) / 4:
+            return True
+    return False
 
 
 @compiled

@@ -43,9 +43,10 @@ from models.engine.trends import begin_reading, follow, restart
 from models.engine.trust.monitor import screen_reading
 from models.engine.trust.samples import screen_sample
 from models.engine.trust.water import screen_water
-from models.gases import CO
+from models.gases import C2H2, C2H4, CO
 from models.readings import DAY_US, MINUTE_US
 
+RATIO_GASES = 1 << C2H4 | 1 << C2H2
 OVERDUE_INTERVALS = 1.5
 AGREEMENT = MOISTURE + 1
 FINDINGS = AGREEMENT + 1
@@ -104,7 +105,7 @@ def judge_reading(
     # 2. Conditions.
     lower_accepted(state, seen)
     if has_gas:
-        if source == FROM_LAB or state.disputed:
+        if source == FROM_LAB or state.disputed or state.uncompared:
             judge_agreement(state, seen, findings[AGREEMENT])
         if not rules.breaks_arcs:  # There every gas rises, with each operation.
             judge_gassing(state, rules, seen, findings[GASSING])
@@ -156,12 +157,12 @@ def judge_event(
 
 
 @compiled
-def update_status(state: Record, day: float) -> None:
+def update_status(state: Record, rules: Record, day: float) -> None:
     status = NORMAL
     for witness in state.witnesses:
         if witness.over_typical or witness.creeping or witness.unconfirmed:
             status = CAUTION
-    if state.trouble or state.disputed or not has_enough_evidence(state):
+    if state.trouble or state.disputed or not has_enough_evidence(state, rules):
         status = UNKNOWN
     for alert in state.alerts:
         status = max(status, alert.status)
@@ -171,15 +172,17 @@ def update_status(state: Record, day: float) -> None:
 
 
 @compiled
-def has_enough_evidence(state: Record) -> bool:
+def has_enough_evidence(state: Record, rules: Record) -> bool:
     """A monitor must show the gases that it usually sends, and a laboratory all five."""
     monitor, lab = state.witnesses[FROM_MONITOR], state.witnesses[FROM_LAB]
     if monitor.last_us != NEVER_US:
         if monitor.lacking:
             return False
+        sent = 0
         for gas in range(CO):
-            if not math.isnan(state.gases[gas]) and monitor.gases[gas].logged:
-                return True
+            sent |= (not math.isnan(state.gases[gas]) and monitor.gases[gas].logged > 0) << gas
+        if sent & RATIO_GASES == RATIO_GASES if rules.breaks_arcs else sent != 0:
+            return True
     return lab.last_us != NEVER_US and not lab.lacking
 
 
@@ -217,8 +220,10 @@ def _keep_values(state: Record, rules: Record, seen: Record, ppm: Values, oil: V
         state.collapsed = state.degassing_unproven = state.recorded_work = 0
         for gas in range(GAS_COUNT):
             if has(seen.trusted, gas):
-                state.tracks[gas].reported_day = seen.day
+                own = state.witnesses[FROM_MONITOR].gases[gas]
+                explained, state.tracks[gas].reported_day = own.explained, seen.day
                 follow(state, rules, seen, gas)
+                own.explained = explained
 
 
 @compiled

@@ -12,7 +12,7 @@ from models.gases import C2H2, C2H6, CH4, CO, H2
 from models.names import COMPARTMENT_NAME
 from models.readings import YEAR_DAYS
 from models.standards.limits import ieee_tables, in_column, limits_for
-from models.standards.moisture import water_limits
+from models.standards.moisture import SATURATION, water_limits
 from models.units import Fleet, UnitSettings
 
 # The least rise in a week that counts as gassing, however quiet the monitor. These are our own
@@ -44,6 +44,7 @@ RULES_DTYPE = np.dtype(
     + [
         ("per_day", "f8", (2, GAS_COUNT)),  # With `change`: IEEE Tables 4 and 3, for this fluid.
         ("ieee", "f8", (5, GAS_COUNT)),  # Tables 1, 2, 3 and both rows of 4, as published.
+        ("saturation", "f8", 2),
         ("acetylene_per_day", "f8"),
         ("interval_days", "f8"),
         ("has_ieee_status", "i8"),
@@ -111,6 +112,7 @@ def _fill(rules: np.void, settings: UnitSettings) -> None:
     water = water_limits(settings)
     for tier, mg_kg in zip(_LEVELS, (water.caution, water.warning, np.inf, np.inf), strict=True):
         rules[tier] = (*getattr(limits, tier), mg_kg)
+    rules["saturation"] = SATURATION[settings.fluid]
     rules["ieee"] = (tables.typical, tables.high, tables.change, *tables.rate)
     rules["own_warning"] = (*[np.inf] * GAS_COUNT, water.warning)
     rules["lab_warning"] = (*(1 + LAB_SCATTER) * limits.warning, water.warning)

@@ -122,6 +122,7 @@ _WITNESS = np.dtype(
         ("patience_days", "<f4"),
         ("water_celsius", "<f4"),  # The oil's temperature when water was last read.
         ("usual_ratio", "<f4"),  # A tap changer's C2H4/C2H2 in health, or 0.
+        ("high_ratio", "<f4"),  # The same when it was last found high, or twice as high.
         ("rising", "u1"),  # These six are sets of gases.
         ("rose", "u1"),  # Those of the latest gassing, even if it is over.
         ("over_typical", "u1"),
@@ -206,6 +207,7 @@ STATE_DTYPE = np.dtype(
         ("ieee_rates", "<f4", GAS_COUNT),  # In ppm a year. NaN where there are too few samples.
         ("ieee_samples", "u1", GAS_COUNT),  # How many are behind each rate.
         ("disputed", "u1"),  # The gases on which monitor and laboratory disagree.
+        ("uncompared", "u1"),  # Those of the last sample that no reading has been set against.
         ("disputed_ppm", "<f4", GAS_COUNT),  # The monitor's side.
         ("disputed_minute", "<i4", GAS_COUNT),
         # The fault's name.

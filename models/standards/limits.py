@@ -11,8 +11,14 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from models.gases import C2H2, C2H4, CO, FORMULAS, JUDGED_GASES
-from models.standards.tap_changers import CAUTION_RATIO, RATIO_SOURCE, ethylene_limits
+from models.gases import C2H2, C2H4, CH4, CO, FORMULAS, JUDGED_GASES
+from models.standards.tap_changers import (
+    CAUTION_RATIO,
+    METHANE_PERCENT,
+    RATIO_SOURCE,
+    ethylene_limits,
+    methane_limit,
+)
 from models.units import UnitSettings
 from models.verdicts import Status
 
@@ -183,6 +189,9 @@ def gas_statuses(gases_ppm: NDArray[np.float64], settings: UnitSettings) -> NDAr
             strict=True,
         ):
             flags[..., C2H4] |= passed
+        reached[-1][..., CH4] |= judged[..., CH4] > methane_limit(
+            judged[..., C2H4], judged[..., C2H2]
+        )
     return np.select(reached, [Status.alarm, Status.warning, Status.caution]).astype(np.uint8)
 
 
@@ -199,6 +208,11 @@ def ratio_sentence(ethylene: float, acetylene: float, when: str = "", usual: flo
 def level_sentence(gas: int, ppm: float, limits: Limits, tier: str, when: str = "") -> str:
     """Set a gas against the limit that `tier`, a field of `Limits`, names."""
     limit, source = getattr(limits, tier)[gas], getattr(limits, f"{tier}_sources")[gas]
+    if np.isinf(limit) and gas == CH4:
+        return (
+            f"CH4 is {figure(ppm)} ppm{when}, more than switching makes: over {METHANE_PERCENT} % "
+            "of CH4, C2H4 and C2H2."
+        )
     side = "above" if ppm > limit else "at" if ppm == limit else "below"
     finer = (f"{round(float(ppm), decimals):,.10g}" for decimals in range(1, 5))
     shown = next((text for text in (figure(ppm), *finer) if text != figure(limit)), figure(ppm))

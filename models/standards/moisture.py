@@ -16,7 +16,13 @@ SATURATION = {
 }
 """A and B in log10(mg/kg) = A - B / kelvin, for new fluid: from IEC 60422 and IEC 62975."""
 KELVIN = 273.15
-PAPER_BY_SATURATION = ((5, "dry"), (20, "moderately wet"), (30, "wet"), (np.inf, "very wet"))
+VERY_WET_PERCENT = 30.0
+PAPER_BY_SATURATION = (
+    (5, "dry"),
+    (20, "moderately wet"),
+    (VERY_WET_PERCENT, "wet"),
+    (np.inf, "very wet"),
+)
 """Percent of saturation, as IEC 60422's guide to the paper."""
 
 CLASS_TOPS_KV = (72.5, 170.0)

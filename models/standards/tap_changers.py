@@ -16,6 +16,7 @@ OWN_PAST_FACTOR = 3.0
 """A ratio this many times the unit's usual one is a change, even if others run that high."""
 # Ratios of a few ppm mean nothing, so the milder the ratio, the more ethylene it takes.
 LITTLE_PPM, SOME_PPM, AMPLE_PPM, MUCH_PPM, SEVERE_PPM = 20.0, 50.0, 100.0, 400.0, 1000.0
+METHANE_PERCENT = 19
 RATIO_SOURCE = "set by the C2H2 in a tap changer that breaks arcs in oil"
 
 
@@ -35,3 +36,9 @@ def ethylene_limits(acetylene_ppm: Any, usual_ratio: float) -> tuple[Any, Any, A
         np.maximum(SEVERE_PPM, WARNING_RATIO * acetylene_ppm),
     )
     return caution, np.minimum(warning, np.maximum(MUCH_PPM, caution)), alarm
+
+
+def methane_limit(ethylene_ppm: Any, acetylene_ppm: Any) -> Any:
+    """Return the caution level of CH4, where triangle 2's normal zone ends."""
+    share = METHANE_PERCENT / (100 - METHANE_PERCENT)
+    return np.maximum(MUCH_PPM, share * (ethylene_ppm + acetylene_ppm))

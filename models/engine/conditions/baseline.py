@@ -8,6 +8,7 @@ from models.engine.evidence import highest_now
 from models.engine.state import (
     ACETYLENE,
     CALIBRATION,
+    FROM_LAB,
     FROM_MONITOR,
     GAS_COUNT,
     GASSING,
@@ -35,6 +36,8 @@ def accept(state: Record, kinds: int, levels: Values) -> None:
             explain_gassing(state, source)
             for gas in range(GAS_COUNT):
                 own = witness.gases[gas]
+                if source == FROM_LAB:  # A sample that confirms what the monitor showed is no news.
+                    own.explained = highest_now(state, gas)
                 own.explained = _at_most(own.explained, levels[gas])
         for gas in range(SLOTS):
             if has(kinds, MOISTURE if gas == WATER_SLOT else LEVEL):

@@ -12,8 +12,9 @@ from models.engine.state import (
     WATER_SLOT,
     Record,
 )
-from models.gases import C2H2, C2H4
-from models.standards.tap_changers import AMPLE_PPM, CAUTION_RATIO, ethylene_limits
+from models.gases import C2H2, C2H4, CH4
+from models.standards.moisture import KELVIN, VERY_WET_PERCENT
+from models.standards.tap_changers import AMPLE_PPM, CAUTION_RATIO, ethylene_limits, methane_limit
 
 CLEAR_SHARE = 0.9
 CLEAR_DAYS = 1.0
@@ -27,7 +28,7 @@ BELIEVABLE_FALL_SHARE = 0.6
 """Gas does not vanish, so one sample under this share of the last two needs a second."""
 
 
-_ethylene_limits = compiled(ethylene_limits)
+_ethylene_limits, _methane_limit = compiled(ethylene_limits), compiled(methane_limit)
 
 
 @compiled
@@ -57,6 +58,9 @@ def judge_levels(state: Record, rules: Record, seen: Record, finding: Record) ->
             alarm = min(alarm, limits[2])
             own.high_limit = alarm if own.high_status == ALARM else warning
             _learn_usual_ratio(witness, seen)
+            _watch_ratio(state, seen, finding, warning)
+        elif rules.breaks_arcs and gas == CH4:
+            typical = min(typical, _methane_limit(seen.ppm[C2H4], seen.ppm[C2H2]))
         elif gas != C2H2 and (untried or own.high_status):
             unproven = witness.rising or own.logged < TREND_READINGS
             alarm = (
@@ -67,7 +71,12 @@ def judge_levels(state: Record, rules: Record, seen: Record, finding: Record) ->
 
 @compiled
 def judge_moisture(state: Record, rules: Record, seen: Record, finding: Record) -> None:
-    limits = rules.caution[WATER_SLOT], rules.warning[WATER_SLOT], rules.alarm[WATER_SLOT]
+    kelvin = state.witnesses[seen.source].water_celsius + KELVIN
+    very_wet = VERY_WET_PERCENT / 100 * 10 ** (rules.saturation[0] - rules.saturation[1] / kelvin)
+    typical = very_wet if very_wet < rules.caution[WATER_SLOT] else rules.caution[WATER_SLOT]
+    if seen.most[WATER_SLOT] > very_wet:
+        seen.watched_days[WATER_SLOT] = 0  # Cold oil has given its water back to the paper.
+    limits = typical, rules.warning[WATER_SLOT], rules.alarm[WATER_SLOT]
     _judge_level(state, rules, seen, finding, WATER_SLOT, limits)
 
 
@@ -104,6 +113,16 @@ def _judge_level(
         finding.no |= bit
     else:
         finding.yes |= bit
+
+
+@compiled
+def _watch_ratio(state: Record, seen: Record, finding: Record, warning: float) -> None:
+    """A tap changer can get worse with no more ethylene: a doubled ratio is a new event."""
+    witness, ratio = state.witnesses[seen.source], seen.least[C2H4] / max(seen.level[C2H2], 1.0)
+    is_known = witness.gases[C2H4].high_status or state.accepted[C2H4]
+    if seen.least[C2H4] > warning and not (is_known and ratio < 2 * witness.high_ratio):
+        finding.new_event, witness.high_ratio = bool(witness.gases[C2H4].high_status), ratio
+        state.accepted[C2H4] = 0
 
 
 @compiled

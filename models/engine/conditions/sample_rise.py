@@ -40,7 +40,9 @@ def find(state: Record, rules: Record, seen: Record, finding: Record) -> tuple[i
             continue
         for index in range(1, own.logged):
             days = days_back(own, index)
-            if index > 1 and days > LOOK_BACK_DAYS:
+            if days == 0:  # Two samples of one time show scatter, not a rise.
+                continue
+            if days > LOOK_BACK_DAYS and days_back(own, index - 1) > 0:
                 break
             before = _reference(state, rules, witness, gas, index)
             limit = max(rules.change[gas], rules.per_day[1, gas] * days, 2 * LAB_SCATTER * before)
@@ -51,7 +53,7 @@ def find(state: Record, rules: Record, seen: Record, finding: Record) -> tuple[i
             pace = (own.ppm - own.log_ppm[index]) / max(days / 7, 1.0) / rules.rise[gas]
             if gas >= CO or not _is_clear(rules, own, gas, rise / limit, twice, pace):
                 witness.creeping |= bit if twice or gas >= CO else 0
-                witness.unconfirmed |= bit if index == 1 and gas < CO else 0
+                witness.unconfirmed |= bit if days_back(own, index - 1) == 0 and gas < CO else 0
                 continue
             rising, fast = rising | bit, fast | (pace >= FAST_STRENGTH) << gas
             finding.pace, since = max(finding.pace, pace), min(since, own.log_minute[index])
@@ -105,7 +107,8 @@ def _reference(state: Record, rules: Record, witness: Record, gas: int, index: i
             if count == 2:
                 reference = max(reference, median_of(own.log_ppm[index], second, ppm))
             second = ppm
-            reference = max(reference, min(ppm, rules.warning[gas]))
+            if days_back(own, older) < 2 * LOOK_BACK_DAYS:
+                reference = max(reference, min(ppm, rules.warning[gas]))
             reference = max(reference, share * ppm if days_back(own, older) < LOOK_BACK_DAYS else 0)
         elif days_back(own, older) < LOOK_BACK_DAYS:
             reference = max(reference, SEEP_SHARE * ppm)

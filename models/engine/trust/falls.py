@@ -108,7 +108,7 @@ def apply_recorded_work(state: Record, seen: Record) -> None:
                 former = max(former, track.before_degassing)
             track.ceiling = former * (CALIBRATION_FACTOR if calibrated else 1.0) + track.step
     if has(state.recorded_work, DEGASSING):
-        _lower_old_acetylene(state, seen)
+        lower_old_acetylene(state, seen)
         _take_as_degassed(state, seen, True)
         state.works_end_day = seen.day + WORKS_DAYS
     if calibrated:
@@ -118,15 +118,18 @@ def apply_recorded_work(state: Record, seen: Record) -> None:
 
 
 @compiled
-def _lower_old_acetylene(state: Record, seen: Record) -> None:
+def lower_old_acetylene(state: Record, seen: Record) -> None:
     """Degassing leaves no more of it than twice the share of the two other most soluble gases."""
-    left = 0.0
+    witness, left = state.witnesses[seen.source], 0.0
     for gas in (C2H6, CO2):
-        track = state.tracks[gas]
-        if is_substantial(track, gas) and seen.ppm[gas] > 0:
-            left = max(left, seen.ppm[gas] / track.settled)
+        before = witness.gases[gas].ppm
+        if before >= SUBSTANTIAL_PPM[gas] and seen.ppm[gas] > 0:
+            left = max(left, seen.ppm[gas] / before)
+    if seen.sparse and witness.gases[C2H2].ppm < witness.old_acetylene:
+        # A sample of the day of the work is taken as before it, but may have been after.
+        witness.old_acetylene = witness.gases[C2H2].ppm
     if left:
-        state.witnesses[FROM_MONITOR].old_acetylene *= min(2 * left, 1.0)
+        witness.old_acetylene *= min(2 * left, 1.0)
 
 
 @compiled

@@ -117,6 +117,7 @@ def _compare_with_last(state: Record, seen: Record, reported: int) -> tuple[int,
             seen.watched_days[gas] = min(day - track.changed_day, 1.0) if value > 0 else 0.0
         track.repeats, track.changed_day = 0, day
 
+    outlasted = not changed & ~(1 << H2) and _has_outlasted_cycle(state, day, changed != 0)
     if changed:
         # Some sources repeat a measurement until the next cycle, which can take a day.
         held_days = day - state.changed_day
@@ -127,15 +128,31 @@ def _compare_with_last(state: Record, seen: Record, reported: int) -> tuple[int,
         patience = max(FROZEN_DAYS, 2.5 * state.held_days)
         patience = patience if count >= MANY_GASES else FEW_GASES_FROZEN_DAYS
         if state.repeats + 1 >= FROZEN_READINGS and day - state.changed_day >= patience:
-            return -1, moved
+            return reported if outlasted else -1, moved
     # Hydrogen often has a quicker sensor of its own. Any other change marks a new cycle.
-    if changed & ~(1 << H2):
+    if changed & ~(1 << H2) or outlasted:
         return reported, moved
     if count < MANY_GASES:
         cycle = max(1.5 * state.held_days, SHORTEST_CYCLE_DAYS)
         for gas in range(GAS_COUNT):
             changed |= (day - state.tracks[gas].trusted_day >= cycle) << gas
     return changed & reported, moved
+
+
+@compiled
+def _has_outlasted_cycle(state: Record, day: float, hydrogen_moved: bool) -> bool:
+    """Whether repeated values have outlasted any cycle, and so must have been measured again.
+
+    That holds while hydrogen moves, and for a rise on a monitor so quiet that it always repeats.
+    """
+    lasted = risen = is_lively = False
+    for gas in range(GAS_COUNT):
+        track = state.tracks[gas]
+        is_lively |= track.changes == LIVELY_CHANGES
+        if track.reported_day == day and day - track.trusted_day >= LONGEST_CYCLE_DAYS:
+            lasted = True
+            risen |= track.reported > track.level + SUBSTANTIAL_PPM[gas] / 2
+    return lasted and (hydrogen_moved or (risen and not is_lively))
 
 
 @compiled

@@ -18,10 +18,14 @@ from models.engine.state import (
     MISSING,
     Record,
 )
-from models.engine.trust.falls import TRACE_SHARE
+from models.engine.trust.falls import TRACE_SHARE, lower_old_acetylene
+from models.engine.trust.monitor import DEAD_SHARE
 from models.engine.trust.values import SUBSTANTIAL_PPM, emptiness, take_values, vanished_together
 from models.gases import C2H2, CO, N2, O2
 from models.standards.limits import SEALED_O2_N2
+
+PLENTY = 5.0
+"""So many times a substantial level."""
 
 
 @compiled
@@ -39,6 +43,10 @@ def screen_sample(state: Record, seen: Record, ppm: Values) -> int:
     if quality != GOOD:
         witness.lacking = ALL_GASES
         return quality
+    dead = _dead_gases(witness, seen)
+    if seen.degassed:
+        lower_old_acetylene(state, seen)
+    reported &= ~dead
     seen.trusted, witness.lacking = reported, needed & ~reported
 
     has_fault_gas = False
@@ -60,7 +68,26 @@ def screen_sample(state: Record, seen: Record, ppm: Values) -> int:
         seen.watched_days[gas] = days_back(own, 1) if live and not repeated else 0.0
     if ppm[N2] > 0 and ppm[O2] >= 0:
         _choose_column(state, ppm[O2] / ppm[N2])
-    return MISSING if witness.lacking else GOOD
+    return DROPOUT if dead else MISSING if witness.lacking else GOOD
+
+
+@compiled
+def _dead_gases(witness: Record, seen: Record) -> int:
+    """Return the gases that have gone from plenty to nothing, with no degassing to explain it.
+
+    A laboratory writes 0 for any gas that it does not detect, so there it takes all five.
+    """
+    gone = faded = count = 0
+    all_zero = True
+    for gas in range(GAS_COUNT):
+        last, is_nothing = witness.gases[gas].ppm, seen.ppm[gas] < DEAD_SHARE * SUBSTANTIAL_PPM[gas]
+        all_zero &= gas >= CO or not seen.ppm[gas] > 0
+        if is_nothing and last >= SUBSTANTIAL_PPM[gas] and not seen.degassed:
+            gone |= (last >= PLENTY * SUBSTANTIAL_PPM[gas]) << gas
+            faded, count = faded | 1 << gas, count + 1
+    if seen.source == FROM_LAB:
+        return FAULT_GAS_MASK if all_zero and gone & FAULT_GAS_MASK else 0
+    return faded if count >= 3 else gone
 
 
 @compiled

@@ -148,6 +148,11 @@ def _ending(state: np.void, kind: int, settings: UnitSettings) -> list[str]:
     if kind == LEVEL:
         steady = ", or has proved steady" if state["alerts"][kind]["gases"][FROM_MONITOR] else ""
         reasons = [f"The level of {gases} has fallen below the limit{steady}."]
+    if kind == LEVEL and settings.breaks_arcs:
+        values = [
+            figures.level(state, *named, settings, "warning") for named in _named(state, kind)
+        ]
+        return ["The gases are back within the limits for this tap changer.", *values]
     for source, gas in _named(state, kind):
         own = state["witnesses"][source]["gases"][gas]
         reasons.append(f"{FORMULAS[gas]} was {reading(own['ppm'], own['minute'], source)}.")

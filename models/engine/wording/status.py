@@ -19,7 +19,7 @@ from models.engine.wording import figures
 from models.engine.wording.alerts import alert_reasons, fault_sentence, monitor_trouble
 from models.engine.wording.figures import members, names, reading, when
 from models.engine.wording.notes import notes
-from models.gases import C2H2, CO, FORMULAS
+from models.gases import C2H2, C2H4, CO, FORMULAS
 from models.standards.limits import figure, ieee_tables, in_column, limits_for
 from models.units import UnitSettings
 
@@ -44,7 +44,7 @@ def explain(state: np.void, settings: UnitSettings) -> list[str]:
         )
     reasons += advice
     if statuses[MONITOR] == NORMAL:
-        reasons += monitor_trouble(state) or _missing_evidence(state)
+        reasons += monitor_trouble(state) or _missing_evidence(state, settings)
     if state["status"] <= UNKNOWN:
         cautions = _cautions(state, settings)
         if cautions and not reasons:
@@ -110,7 +110,7 @@ def ieee_reasons(state: np.void, settings: UnitSettings) -> list[str]:
     return [text]
 
 
-def _missing_evidence(state: np.void) -> list[str]:
+def _missing_evidence(state: np.void, settings: UnitSettings) -> list[str]:
     has_monitor, has_lab = state["witnesses"]["last_us"] != NEVER_US
     monitor, lab = state["witnesses"]["lacking"].tolist()
     if has_monitor and monitor:
@@ -123,6 +123,13 @@ def _missing_evidence(state: np.void) -> list[str]:
         return [
             f"The last laboratory sample has no result for {names(lab)}, so a fault can be missed."
         ]
+    if (
+        has_monitor
+        and not has_lab
+        and settings.breaks_arcs
+        and np.isnan(state["gases"][[C2H4, C2H2]]).any()
+    ):
+        return ["A tap changer is judged by C2H4 and C2H2, and the monitor does not send both."]
     if has_lab or not np.isnan(state["gases"][:CO]).all():
         return []
     if has_monitor:
