@@ -65,8 +65,8 @@ def add_fault(
     if repair and active.stop < scene.steps:
         degas(scene, unit, active.stop)
         # The paper gives back a tenth or so of the fault's gas.
-        seeped = -np.expm1(-scene.days_since(active.stop) / scene.between(50, 150))
-        remaining = 0.03 + rng.uniform(0.05, 0.12) * seeped
+        returned = -np.expm1(-scene.days_since(active.stop) / scene.between(50, 150))
+        remaining = 0.03 + rng.uniform(0.05, 0.12) * returned
     scene.gases[unit, active.stop :] += made[-1] * mix * remaining
     time_us = int(scene.time_us[unit, last])
     return Finding(scene.names[unit], time_us, fault, tuple(sample.round(1).tolist()))

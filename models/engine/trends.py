@@ -24,12 +24,12 @@ WANDER_DAYS = 45.0
 # A slower rise must be larger, but less than in proportion: 2.4 times in a month, 5.5 in a quarter.
 RISE_EXPONENT = 0.6
 # After degassing, the paper gives gas back to the oil, toward this share of the former level.
-SEEP_SHARE = 0.6
-SEEP_PER_DAY = 0.02
-SEEP_DAYS, SEEP_ENDS_DAYS = 120.0, 365.0
+REBOUND_SHARE = 0.6
+REBOUND_PER_DAY = 0.02
+REBOUND_DAYS, REBOUND_ENDS_DAYS = 120.0, 365.0
 # Acetylene is given less room, since a repaired arc may strike again.
-ACETYLENE_SEEP_SHARE = 0.3
-ACETYLENE_SEEP_PER_DAY = 0.004
+ACETYLENE_REBOUND_SHARE = 0.3
+ACETYLENE_REBOUND_PER_DAY = 0.004
 
 
 @compiled
@@ -176,9 +176,9 @@ def _close_day(state: Record, rules: Record, day: float) -> None:
     acetylene = state.tracks[C2H2]
     if acetylene.count >= SEED_READINGS:
         per_day, former = rules.acetylene_per_day, acetylene.before_degassing
-        if witness.old_acetylene < ACETYLENE_SEEP_SHARE * former:
-            fading = math.exp((state.degassed_day - day) / (2 * SEEP_DAYS))
-            per_day += ACETYLENE_SEEP_PER_DAY * former * fading
+        if witness.old_acetylene < ACETYLENE_REBOUND_SHARE * former:
+            fading = math.exp((state.degassed_day - day) / (2 * REBOUND_DAYS))
+            per_day += ACETYLENE_REBOUND_PER_DAY * former * fading
         grown = witness.old_acetylene + per_day * (day - state.opened_day)
         present = max(acetylene.usual, acetylene.settled, acetylene.median)
         witness.old_acetylene = min(grown, present)
@@ -222,10 +222,10 @@ def set_allowances(state: Record, rules: Record, gas: int, day: float) -> None:
             least = median_of(least / 3, 3 * rules.rise[gas], least)
         least = max(rules.rise[gas], least)
         allowed = max(least * stretch, scatter * math.sqrt(stretch)) * inexperience
-        seep = SEEP_SHARE * track.before_degassing - base
-        if seep > 0 and day - state.degassed_day < SEEP_ENDS_DAYS:
-            fading = math.exp(min(state.degassed_day - state.base_day[window], 0.0) / SEEP_DAYS)
-            allowed += seep * min(SEEP_PER_DAY * (days + 1), 1.0) * fading
+        rebound = REBOUND_SHARE * track.before_degassing - base
+        if rebound > 0 and day - state.degassed_day < REBOUND_ENDS_DAYS:
+            fading = math.exp(min(state.degassed_day - state.base_day[window], 0.0) / REBOUND_DAYS)
+            allowed += rebound * min(REBOUND_PER_DAY * (days + 1), 1.0) * fading
         track.allowed[window] = allowed
     least = max(rules.rise[gas], rules.share[gas] * track.level)
     track.step = max(1.5 * least, 6 * track.noise) * inexperience

@@ -138,7 +138,7 @@ def test_the_truth_says_where_each_artefact_shows(rough, kind, shows):
     assert np.mean(shown) > 0.7  # One artefact may hide another.
 
 
-def test_gas_seeps_back_after_degassing_but_a_repaired_fault_stays_away():
+def test_gas_comes_back_after_degassing_but_a_repaired_fault_stays_away():
     repaired = {"faulty": 1, "faults": ["T3"], "fault_window": (0.1, 0.1), "artefacts": 1e-9}
     readings = simulate_fleet(1, 500, **CLEAN | repaired).readings
     ethylene = readings.gases[readings.source == Source.monitor, C2H4]

@@ -12,7 +12,7 @@ LOOK_BACK_DAYS = 745.0
 """IEEE Table 4's 24 months, and a fortnight for a yearly sample that is a little late."""
 PATIENCE_DAYS = 120.0
 """Table 4's shortest span: samples closer together cannot show that a rise has stopped."""
-SEEP_SHARE = 0.4
+REBOUND_SHARE = 0.4
 """After degassing, the paper gives back up to this share of the gas."""
 CLEAR_STRENGTH = 2.0
 """One sample will do if a gas rises by this many times its limit. A lesser rise needs two."""
@@ -96,7 +96,7 @@ def _reference(state: Record, rules: Record, witness: Record, gas: int, index: i
     """
     own, co = witness.gases[gas], witness.gases[CO]
     # When CO leaps back as well, the low samples were the instrument's or the sampler's doing.
-    share = 1.0 if index < co.logged and co.ppm > 2 * co.log_ppm[index] else SEEP_SHARE
+    share = 1.0 if index < co.logged and co.ppm > 2 * co.log_ppm[index] else REBOUND_SHARE
     degassed = state.last_us[DEGASSING] // MINUTE_US
     degassed = degassed if degassed < own.minute else -(2**40)
     reference, count, second = max(own.log_ppm[index], own.explained), 0, 0.0
@@ -111,7 +111,7 @@ def _reference(state: Record, rules: Record, witness: Record, gas: int, index: i
                 reference = max(reference, min(ppm, rules.warning[gas]))
             reference = max(reference, share * ppm if days_back(own, older) < LOOK_BACK_DAYS else 0)
         elif days_back(own, older) < LOOK_BACK_DAYS:
-            reference = max(reference, SEEP_SHARE * ppm)
+            reference = max(reference, REBOUND_SHARE * ppm)
     return reference
 
 

@@ -13,7 +13,7 @@ from models.engine.state import (
     WEEK,
     Record,
 )
-from models.engine.trends import SEED_READINGS, SEEP_DAYS, SEEP_ENDS_DAYS, restart, scatter_of
+from models.engine.trends import SEED_READINGS, REBOUND_DAYS, REBOUND_ENDS_DAYS, restart, scatter_of
 from models.gases import C2H2, C2H4, CH4, CO, CO2, H2
 
 # A gas's strength is its rise as a multiple of the rise allowed.
@@ -198,7 +198,7 @@ def _rising_gases(
 def _is_oil_hot(state: Record, rules: Record, gain: float, lately: int, day: float) -> bool:
     """Whether methane and ethylene have risen together this week. The quieter counts for more."""
     # They also return together from the paper after degassing.
-    share = max(1 - (day - state.degassed_day) / (3 * SEEP_DAYS), HOT_OIL_SHARE)
+    share = max(1 - (day - state.degassed_day) / (3 * REBOUND_DAYS), HOT_OIL_SHARE)
     share = REPEAT_STRENGTH if lately & HOT_OIL_GASES else share
     strength = weights = 0.0
     for gas in (CH4, C2H4):
@@ -242,7 +242,7 @@ def _has_taken_off(state: Record, seen: Record, rising: int) -> bool:
 def _creeping_gases(state: Record, rules: Record, day: float) -> int:
     """Return the gases that have outrun IEEE Table 4 for a quarter, by more than their noise."""
     creeping, days = 0, day - state.base_day[QUARTER]
-    if days < CREEP_DAYS or day - state.degassed_day < SEEP_ENDS_DAYS:
+    if days < CREEP_DAYS or day - state.degassed_day < REBOUND_ENDS_DAYS:
         return 0
     for gas in range(GAS_COUNT):
         track = state.tracks[gas]

@@ -12,7 +12,7 @@ from models.engine.state import (
     WEEK,
     Record,
 )
-from models.engine.trends import SEED_READINGS, SEEP_ENDS_DAYS, restart, seed, set_allowances
+from models.engine.trends import SEED_READINGS, REBOUND_ENDS_DAYS, restart, seed, set_allowances
 from models.engine.trust.values import SUBSTANTIAL_PPM
 from models.gases import C2H2, C2H6, CO, CO2, H2
 
@@ -147,7 +147,7 @@ def _take_as_degassed(state: Record, seen: Record, recorded: bool) -> None:
 def review_degassing(state: Record, rules: Record, seen: Record) -> None:
     """Gas returning from the paper proves a degassing. Gas leaping about shows an instrument."""
     ppm, day = seen.ppm, seen.day
-    lately = state.works_end_day < day < state.degassed_day + SEEP_ENDS_DAYS
+    lately = state.works_end_day < day < state.degassed_day + REBOUND_ENDS_DAYS
     if not (state.degassing_unproven or lately):
         if state.opened_day == state.trusted_day and _has_faded(state):
             _take_as_degassed(state, seen, False)

@@ -80,7 +80,8 @@ def _dead_gases(witness: Record, seen: Record) -> int:
     gone = faded = count = 0
     all_zero = True
     for gas in range(GAS_COUNT):
-        last, is_nothing = witness.gases[gas].ppm, seen.ppm[gas] < DEAD_SHARE * SUBSTANTIAL_PPM[gas]
+        last = witness.gases[gas].ppm
+        is_nothing = seen.ppm[gas] < max(DEAD_SHARE * SUBSTANTIAL_PPM[gas], TRACE_SHARE * last)
         all_zero &= gas >= CO or not seen.ppm[gas] > 0
         if is_nothing and last >= SUBSTANTIAL_PPM[gas] and not seen.degassed:
             gone |= (last >= PLENTY * SUBSTANTIAL_PPM[gas]) << gas

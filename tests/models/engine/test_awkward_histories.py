@@ -33,7 +33,7 @@ def test_a_lasting_step_alarms_on_a_monitor_whose_values_always_repeat(hydrogen_
     assert 31 <= day_of(judged(readings).notices("acetylene")[0]) <= 32
 
 
-@pytest.mark.parametrize("dead", [0, 0.5])
+@pytest.mark.parametrize("dead", [0, 0.5, 3])
 def test_dead_channels_of_a_weekly_monitor_end_nothing(dead):
     def fail(ppm):
         ppm[:, [1, 3]] = dead
@@ -41,7 +41,7 @@ def test_dead_channels_of_a_weekly_monitor_end_nothing(dead):
 
     outcome = History(600, WEEKLY).ramp(100, 200, ch4=3, c2h4=4.5).misread(200, 600, fail).judge()
     assert outcome.standing.keys() == {"level", "gassing", "monitor"}
-    assert History(600, WEEKLY, ch4=40).misread(200, 600, fail).judge().status == Status.unknown
+    assert History(600, WEEKLY, ch4=140).misread(200, 600, fail).judge().status == Status.unknown
 
 
 def test_a_sample_whose_five_gases_have_all_gone_is_unknown():

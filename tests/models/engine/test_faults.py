@@ -51,7 +51,7 @@ def test_overheating_notifies_and_is_named_thermal(setting, hours):
 def test_an_arc_is_an_alarm_that_stands(setting, hours):
     outcome = SETTINGS[setting](History(100, hours)).step(60.5, **ARC).judge()
     (alarm,) = outcome.notices("acetylene")
-    # Hydrogen that was degassed as it formed cannot vouch for acetylene. The seep back has to.
+    # Hydrogen that was degassed as it formed cannot vouch for acetylene. The rebound has to.
     assert 60.5 <= day_of(alarm) <= (78 if setting == "at a degassing" else 65)
     assert min(outcome.statuses(65)) >= Status.unknown
     assert alarm.fault in ("D1", "D2")
@@ -291,7 +291,7 @@ def test_an_acetylene_alarm_is_explained_first_by_its_rise():
     assert "C2H2 rose" in explain(outcome.states[0], outcome.fleet.defaults)[0]
 
 
-def test_a_warning_clears_after_a_repair_although_gas_seeps_back():
+def test_a_warning_clears_after_a_repair_although_gas_comes_back():
     outcome = History(300).ramp(60, 120, **FAST_HOT_OIL).degas(120, regained=0.5).judge()
     assert outcome.statuses(70, 130) <= {Status.warning, Status.alarm}
     assert max(outcome.statuses(170)) <= Status.caution

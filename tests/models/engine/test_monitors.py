@@ -71,7 +71,7 @@ def test_lone_spikes_notify_nobody(gas, hours):
 @any_interval
 @pytest.mark.parametrize("recorded", [False, True])
 @pytest.mark.parametrize("regained", [0.3, 0.9])
-def test_degassing_and_the_seep_back_are_no_fault(regained, recorded, hours):
+def test_degassing_and_the_rebound_are_no_fault(regained, recorded, hours):
     history = History(400, hours, c2h2=6, **GASSY).degas(60, regained=regained)
     if recorded:
         history.event(59.99, Source.degassing)
