@@ -13,7 +13,7 @@ from models.engine.state import (
     WEEK,
     Record,
 )
-from models.engine.trends import SEED_READINGS, REBOUND_DAYS, REBOUND_ENDS_DAYS, restart, scatter_of
+from models.engine.trends import REBOUND_DAYS, REBOUND_ENDS_DAYS, SEED_READINGS, restart, scatter_of
 from models.gases import C2H2, C2H4, CH4, CO, CO2, H2
 
 # A gas's strength is its rise as a multiple of the rise allowed.

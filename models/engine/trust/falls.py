@@ -12,7 +12,7 @@ from models.engine.state import (
     WEEK,
     Record,
 )
-from models.engine.trends import SEED_READINGS, REBOUND_ENDS_DAYS, restart, seed, set_allowances
+from models.engine.trends import REBOUND_ENDS_DAYS, SEED_READINGS, restart, seed, set_allowances
 from models.engine.trust.values import SUBSTANTIAL_PPM
 from models.gases import C2H2, C2H6, CO, CO2, H2
 
