@@ -298,7 +298,7 @@ FOUR_GASES = "--fault D2 --ch4 1 --c2h6 1 --c2h4 1 --c2h2 1"
         (FOUR_GASES, "A finding needs H2"),
         (f"{FOUR_GASES} --h2 nan", "A finding needs H2"),
         (f"{FOUR_GASES} --h2 1 --fault fine", "not a fault"),
-        (f"{FOUR_GASES} --h2 1 --time 2026-03-01", "with a zone"),
+        (f"{FOUR_GASES} --h2 1 --time 2026-03-01", "has no zone"),
         (f"{FOUR_GASES} --h2 1 --by \udcff", "printable"),
         ("--fault D2 --transformer a --time 2026-03-01T08:00Z", "no trusted reading"),
         ("--fault D2 --transformer \udcff --time 2026-03-01T08:00Z", "printable"),
