@@ -96,9 +96,18 @@ class Readings:
 
     def in_sample_order(self) -> "Readings":
         """Sort by time, then by source. Of laboratory samples of one time, the worst is last."""
-        if not self.source.any() and (self.time_us[1:] >= self.time_us[:-1]).all():
-            return self
+        if (self.time_us[1:] >= self.time_us[:-1]).all() and self._has_ties_in_order():
+            return self  # A copy would double the memory of a long history.
         return self.take(np.lexsort((self.severity(), self.source, self.time_us)))
+
+    def _has_ties_in_order(self) -> bool:
+        """Whether each transformer's rows of one time are in order. The times must be sorted."""
+        times = np.unique(self.time_us[self.source != Source.monitor])
+        starts, ends = (np.searchsorted(self.time_us, times, side) for side in ("left", "right"))
+        counts = ends - starts
+        tied = self.take(np.repeat(ends - np.cumsum(counts), counts) + np.arange(counts.sum()))
+        wanted = np.lexsort((tied.severity(), tied.source, tied.time_us, tied.unit))
+        return bool((wanted == np.argsort(tied.unit, kind="stable")).all())
 
 
 def to_time_us(time: datetime) -> int:

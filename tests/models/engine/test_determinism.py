@@ -142,3 +142,15 @@ def test_status_agrees_with_the_standing_alerts_and_each_is_explained(case):
 
 def test_the_state_is_a_few_kilobytes():
     assert STATE_DTYPE.itemsize < 5500
+
+
+def test_sample_order_is_the_same_for_each_transformer_however_ties_arrive():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        unit, time_us = rng.integers(3, size=8, dtype=np.int32), np.sort(rng.integers(6, size=8))
+        source = rng.choice([0, 0, 1, 1, 2], 8).astype(np.uint8)
+        found = Readings(list("abc"), unit, time_us, rng.random((8, 9)), source).in_sample_order()
+        keys = list(zip(found.time_us, found.source, found.severity(), strict=True))
+        for each in range(3):
+            own = [key for key, owner in zip(keys, found.unit, strict=True) if owner == each]
+            assert own == sorted(own)
