@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import zipfile
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import psutil
@@ -136,13 +137,17 @@ def test_up_restarts_a_worker_and_comes_back_whole_after_sigkill(
     up, output = start_up(site, "--workers", 2)
     assert "NOBODY WILL BE TOLD" in output.read_text()
 
-    def workers():
-        return {p for p in psutil.Process(up.pid).children() if p.cmdline()[-1:] == ["worker"]}
+    def running(command):
+        found = set()
+        for child in psutil.Process(up.pid).children():
+            with suppress(psutil.NoSuchProcess):  # It may end while it is being looked at.
+                found |= {child} if command in child.cmdline() else set()
+        return found
 
-    killed, _ = workers()
+    killed, _ = running("worker")
     killed.kill()
     wait_for(lambda: "Restarting worker-" in output.read_text())
-    wait_for(lambda: len(workers() - {killed}) == 2)
+    wait_for(lambda: len(running("worker") - {killed}) == 2)
     readings = arcing_unit("live-unit")
     replay(readings, servers_of(site), LIVE)
     assert_all_end(up, signal.SIGKILL, wait_for)
@@ -167,7 +172,7 @@ def test_up_restarts_a_worker_and_comes_back_whole_after_sigkill(
         assert dgawatch("backup", tmp_path / "backup.zip").returncode == 0
         assert "spool.sqlite" in zipfile.ZipFile(tmp_path / "backup.zip").namelist()
         apply()
-        wait_for(lambda: all("poll" not in p.cmdline() for p in psutil.Process(up.pid).children()))
+        wait_for(lambda: not running("poll"))
 
 
 def test_the_demo_accounts_for_every_reading_and_leaves_the_site_alone(dgawatch, pager, tmp_path):
