@@ -100,12 +100,16 @@ class Readings:
             return self  # A copy would double the memory of a long history.
         return self.take(np.lexsort((self.severity(), self.source, self.time_us)))
 
-    def _has_ties_in_order(self) -> bool:
-        """Whether each transformer's rows of one time are in order. The times must be sorted."""
-        times = np.unique(self.time_us[self.source != Source.monitor])
+    def rows_at(self, times_us: NDArray[np.int64]) -> NDArray[np.intp]:
+        """Return every row that has one of these times. The rows must be oldest first."""
+        times = np.unique(times_us)
         starts, ends = (np.searchsorted(self.time_us, times, side) for side in ("left", "right"))
         counts = ends - starts
-        tied = self.take(np.repeat(ends - np.cumsum(counts), counts) + np.arange(counts.sum()))
+        return np.repeat(ends - np.cumsum(counts), counts) + np.arange(counts.sum())
+
+    def _has_ties_in_order(self) -> bool:
+        """Whether each transformer's rows of one time are in order. The times must be sorted."""
+        tied = self.take(self.rows_at(self.time_us[self.source != Source.monitor]))
         wanted = np.lexsort((tied.severity(), tied.source, tied.time_us, tied.unit))
         return bool((wanted == np.argsort(tied.unit, kind="stable")).all())
 

@@ -35,10 +35,7 @@ def repeat_notes(readings: Readings, assessments: Assessments) -> Iterator[str]:
     is_repeat = assessments.quality == Quality.duplicate
     if not is_repeat.any():
         return
-    times = np.unique(readings.time_us[is_repeat])
-    starts = np.searchsorted(readings.time_us, times)
-    counts = np.searchsorted(readings.time_us, times, side="right") - starts
-    rows = np.repeat(starts + counts - np.cumsum(counts), counts) + np.arange(counts.sum())
+    rows = readings.rows_at(readings.time_us[is_repeat])
     rows = rows[np.lexsort((readings.time_us[rows], readings.source[rows], readings.unit[rows]))]
     first = rows[np.maximum.accumulate(np.where(is_repeat[rows], 0, np.arange(len(rows))))]
     repeats, first = rows[is_repeat[rows]], first[is_repeat[rows]]
