@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 import msgspec
 import polars as pl
@@ -23,7 +23,6 @@ from models.units import Fleet
 if TYPE_CHECKING:
     import pandas as pd
 
-Frame = TypeVar("Frame", pl.DataFrame, "pd.DataFrame")
 TIME = pl.Datetime("us", "UTC")
 TYPES: dict[str, Any] = {
     "time": TIME,
@@ -51,7 +50,7 @@ class Reading(TypedDict, total=False):
     lab: bool
 
 
-def diagnose(
+def diagnose[Frame: (pl.DataFrame, "pd.DataFrame")](
     frame: Frame,
     *,
     fleet: str | os.PathLike[str] | None = None,
@@ -72,7 +71,7 @@ def diagnose(
     return table
 
 
-def backtest(
+def backtest[Frame: (pl.DataFrame, "pd.DataFrame")](
     frame: Frame,
     *,
     show: Literal["alerts", "transformers", "readings"] = "alerts",
@@ -155,7 +154,7 @@ def _as_polars(frame: object) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _like(frame: Frame, table: pl.DataFrame) -> Frame:
+def _like[Frame: (pl.DataFrame, "pd.DataFrame")](frame: Frame, table: pl.DataFrame) -> Frame:
     if isinstance(frame, pl.DataFrame):
         return table
     import pandas as pd

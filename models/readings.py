@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from enum import IntEnum
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +24,6 @@ VALID_NAME = re.compile(rf"(?!\s*$)[^\x00-\x1f\x7f-\x9f]{{1,{MAX_NAME_LENGTH}}}"
 NAME_RULE = f"must have 1 to {MAX_NAME_LENGTH} characters and no control characters"
 _EQUALLY_SEVERE_PPM = (101, 97, 199, 53, 2.3, 10_007, 100_003, 1e8, 3e8)
 _WATER_ONLY_SEVERITY = 1e-15  # Below any sample with a gas.
-
-Entry = TypeVar("Entry")
 
 
 class Source(IntEnum):
@@ -65,10 +62,10 @@ class Readings:
     def __len__(self) -> int:
         return len(self.unit)
 
-    def take(self, rows: NDArray[np.intp]) -> "Readings":
+    def take(self, rows: NDArray[np.intp]) -> Readings:
         """Return these rows, in this order, keeping the list of transformers."""
 
-        def moved(by_row: dict[int, Entry]) -> dict[int, Entry]:
+        def moved[Entry](by_row: dict[int, Entry]) -> dict[int, Entry]:
             kept = np.flatnonzero(np.isin(rows, list(by_row))) if by_row else ()
             return {int(row): by_row[int(rows[row])] for row in kept}
 
@@ -94,7 +91,7 @@ class Readings:
             severity[gasless] = _WATER_ONLY_SEVERITY * np.nan_to_num(self.oil[gasless, WATER])
         return severity
 
-    def in_sample_order(self) -> "Readings":
+    def in_sample_order(self) -> Readings:
         """Sort by time, then by source. Of laboratory samples of one time, the worst is last."""
         if (self.time_us[1:] >= self.time_us[:-1]).all() and self._has_ties_in_order():
             return self  # A copy would double the memory of a long history.

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import psycopg
 import redis
@@ -13,7 +13,6 @@ from stream.stores.database import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 OUTAGES = (KafkaUnavailable, DatabaseUnavailable, psycopg.OperationalError, redis.RedisError)
 
@@ -28,5 +27,5 @@ def patience(*errors: type[Exception], seconds: float = 0.5, then: str = "Trying
     return retry(retry=retry_if_exception_type(errors), wait=wait_fixed(seconds), before_sleep=warn)
 
 
-def patiently(action: Callable[[], Result]) -> Result:
+def patiently[Result](action: Callable[[], Result]) -> Result:
     return patience(*OUTAGES)(action)()

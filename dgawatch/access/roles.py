@@ -10,5 +10,5 @@ class Role(StrEnum):
     operator = "operator"
     admin = "admin"
 
-    def includes(self, other: "Role") -> bool:
+    def includes(self, other: Role) -> bool:
         return list(Role).index(self) >= list(Role).index(other)

@@ -62,7 +62,7 @@ def _site_zone() -> tzinfo | None:
         return timezone(timedelta(microseconds=offset_us))
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise DgawatchError(
             f"The timezone setting is {name!r}. Give a name such as Europe/Madrid."
         ) from None

@@ -98,7 +98,7 @@ def list_tokens(output: FormatOption = Format.text) -> None:
     _list("token", output)
 
 
-def _directory() -> "Directory":
+def _directory() -> Directory:
     from dgawatch.access.directory import Directory
 
     return Directory(load_settings())
@@ -114,7 +114,7 @@ def _new_password() -> str:
     return sys.stdin.readline().rstrip("\r\n")
 
 
-def _list(kind: "Kind", output: Format) -> None:
+def _list(kind: Kind, output: Format) -> None:
     from dgawatch.terminal.table import print_table
 
     rows = [login.listing() for login in _directory().logins(kind)]

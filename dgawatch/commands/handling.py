@@ -207,7 +207,7 @@ def outage(
         print(f"The outage of the {printable(entry.target)} {ends}.")
 
 
-def alert_list() -> "AlertList":
+def alert_list() -> AlertList:
     from models.units import Fleet
     from stream.handling.alert_list import AlertList
     from stream.stores.fleet_store import LiveFleet
@@ -217,13 +217,13 @@ def alert_list() -> "AlertList":
     return AlertList(settings, LiveFleet(connect_redis(settings), Fleet()))
 
 
-def _choice(transformer: str, kind: str, alert_id: str, namespace: str = "live") -> "Choice":
+def _choice(transformer: str, kind: str, alert_id: str, namespace: str = "live") -> Choice:
     from dgawatch.actions.handling import Choice
 
     return Choice(id=alert_id, transformer=transformer, namespace=namespace, kind=kind)
 
 
-def _print(listing: "AlertList", found: Iterable["Handled"], output: Format) -> None:
+def _print(listing: AlertList, found: Iterable[Handled], output: Format) -> None:
     from stream.handling.wording import alert_record, handling_in_words
 
     if output is Format.jsonl:

@@ -115,7 +115,7 @@ def _result(
             np.where(outputs.any(axis=1), classes[outputs.argmax(axis=1)], np.array(None))
         )
         errors.append(np.square(outputs - (truths[-1][:, None] == classes)).mean())
-    scores = list(map(score, truths, answers))
+    scores = list(map(score, truths, answers, strict=True))
     pooled = score(np.concatenate(truths), np.concatenate(answers))
     accuracies = [scored.accuracy for scored in scores]
     trials = [trial for rounds in seeds for _, trial in rounds]

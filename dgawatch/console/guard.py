@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import flask
@@ -24,8 +24,6 @@ from dgawatch.access.roles import Role
 from dgawatch.console.context import PLAIN_TEXT, console, is_api
 from stream.settings import Settings
 
-View = TypeVar("View", bound=Callable[..., Any])
-
 LONGEST_SESSION_SECONDS = 7 * 86_400
 READING = ("GET", "HEAD")
 HEADERS = {
@@ -39,11 +37,13 @@ HEADERS = {
 _csrf = CSRFProtect()
 
 
-def needs(role: Role | None, largest_bytes: int = 2**20) -> Callable[[View], View]:
+def needs[View: Callable[..., Any]](
+    role: Role | None, largest_bytes: int = 2**20
+) -> Callable[[View], View]:
     """Say who may use a route, where None is anyone, and how much they may send it."""
 
     def mark(view: View) -> View:
-        vars(view).update(role=role, largest_bytes=largest_bytes)
+        view.__dict__.update(role=role, largest_bytes=largest_bytes)
         return view
 
     return mark

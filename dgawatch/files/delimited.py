@@ -107,7 +107,7 @@ def _cut_by_row(
     while (start := reader.line_num) < len(lines):
         try:
             rows.append((done + start + 1, next(reader)))
-        except (csv.Error, IndexError):
+        except csv.Error, IndexError:
             raise DgawatchError(
                 f"line {done + start + 1} opens a quotation mark that is never closed. "
                 "Close or remove it."

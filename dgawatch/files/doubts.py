@@ -79,8 +79,8 @@ def percentages(rows: Rows) -> str:
             )
     faults = sample[:, : len(FAULT_GASES)]
     total = np.median(np.nansum(faults, axis=1))
-    co2 = sample[:, GASES.index("co2")]
-    co2 = np.median(co2[co2 > 0]) if (co2 > 0).any() else np.nan
+    column = sample[:, GASES.index("co2")]
+    co2 = np.median(column[column > 0]) if (column > 0).any() else np.nan
     is_fine = (abs(faults * 10 - (faults * 10).round()) > 1e-6).any()
     is_faint = total < 1.01 and is_fine and not co2 >= LEAST_CO2_PPM
     if is_faint or (total < 10 and co2 < 5 and co2 % 1):

@@ -29,7 +29,7 @@ class Rows:
     def transformers(self) -> list[str]:
         return [unit.name for unit in self.units]
 
-    def take(self, rows: NDArray[np.intp], values: NDArray[np.float64]) -> "Rows":
+    def take(self, rows: NDArray[np.intp], values: NDArray[np.float64]) -> Rows:
         """Return these rows, holding these values."""
         arrays = (self.unit, self.time_us, self.source, self.lines)
         extra = {key: column[rows] for key, column in self.extra.items()}

@@ -130,7 +130,7 @@ def trend_chart(history: History, alerts: Sequence[Alert], limits: Limits, bucke
 
 def duval_charts(gases: NDArray[np.float64], captions: Sequence[str], track: bool) -> list[Markup]:
     titles = ("Duval triangle 1", "Duval pentagon 1")
-    return list(map(chart, duval_figures(gases, captions, track), titles))
+    return list(map(chart, duval_figures(gases, captions, track), titles, strict=True))
 
 
 def alert_table(alerts: Sequence[Alert], links: dict[str, str] | None = None) -> Markup:

@@ -126,7 +126,7 @@ def _printing_alerts(settings: Settings, output: Format) -> Iterator[None]:
         for message in consumer.consume(1000, timeout=0.2):
             if message.error():
                 continue
-            alert = msgspec.json.decode(message.value(), type=AlertMessage)
+            alert = msgspec.json.decode(message.value() or b"", type=AlertMessage)
             if alert.id in seen:
                 continue
             seen.add(alert.id)
@@ -177,7 +177,7 @@ def _count_published(settings: Settings) -> int:
     readings = 0
     with closing(_reader(settings, READINGS)) as consumer:
         while unread and (message := consumer.poll(30)) is not None:
-            content = msgspec.json.decode(message.value())
+            content = msgspec.json.decode(message.value() or b"")
             readings += len(content) if isinstance(content, list) else 1
             unread -= 1
     return readings

@@ -23,7 +23,7 @@ from models.errors import DgawatchError
 KAFKA_VERSION = "4.4.0"
 SERVER_PACKAGES = ["redis-server==8.8.0", "postgresql==18.6", "prometheus==2.34.0"]
 JAVA_PACKAGES = ["openjdk==25.0.2", "maven==3.9.16", "openssl>=3.2"]
-OLDEST_JAVA = 17
+OLDEST_JAVA = 25
 
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 POM = f"""<project>

@@ -47,7 +47,7 @@ def print_table(lines: Iterable[dict[str, Any]]) -> None:
     """Padded by hand, because Rich takes seconds over a fleet of thousands."""
     rows = [HEADER, *map(_cells, lines)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+    print("\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows))
 
 
 def _cells(line: dict[str, Any]) -> tuple[str, ...]:

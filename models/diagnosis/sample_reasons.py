@@ -248,7 +248,7 @@ def next_step(status: NDArray[np.uint8], fault: NDArray[np.int8], only_wet: Mask
 
 
 def _column(write: Callable[..., str | None], *arguments: NDArray[Any]) -> Column:
-    return list(map(cache(write), *(argument.tolist() for argument in arguments)))
+    return list(map(cache(write), *(argument.tolist() for argument in arguments), strict=True))
 
 
 def _backers(methods: Iterable[str], zones: Iterable[str | None]) -> dict[str, str]:

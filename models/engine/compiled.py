@@ -1,14 +1,13 @@
 """What every compiled part of the engine shares."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numpy.typing import NDArray
 
 from models.engine.rules import SILENT_INTERVALS
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Values = NDArray[Any]
 # Without reference counts and Python wrappers, and inlined, the engine runs three times as fast.
 LEAN: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
@@ -16,7 +15,7 @@ NEXT_TO_NOTHING = 1e-12
 """An average is made to decay to this, as the smallest floats are a hundred times slower."""
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only other compiled functions call, and that allocates nothing."""
     options = {**LEAN, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return cast(Function, numba.njit(**options)(function))

@@ -4,7 +4,7 @@ A field named `*day` is a sample time in days since 1970, `*minute` the same in 
 `*days` a duration. A set of gases is a bit mask over `JUDGED_GASES`. Histories are newest first.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from models.verdicts import KINDS, Quality, Status
 
 STATE_FORMAT = 2
 
-Record: TypeAlias = Any
+type Record = Any
 """One element of a structured array. Compiled code reads its fields as attributes."""
 
 GAS_COUNT = len(JUDGED_GASES)

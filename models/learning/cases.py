@@ -29,12 +29,12 @@ class Cases:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: ArrayLike) -> "Cases":
+    def take(self, rows: ArrayLike) -> Cases:
         rows = np.asarray(rows)
         inspected = None if self.inspected is None else self.inspected[rows]
         return Cases(self.samples[rows], self.labels[rows], self.groups[rows], inspected)
 
-    def with_inspected(self, inspected: "Cases") -> "Cases":
+    def with_inspected(self, inspected: Cases) -> Cases:
         """Add cases that inspection confirmed. Each takes the place of its near copies here."""
         if has_gases(self.samples) != has_gases(inspected.samples):
             raise DgawatchError("One file has gases and the other ratios. Give both the same.")
@@ -48,7 +48,7 @@ class Cases:
             np.repeat([False, True], [len(kept), len(inspected)]),
         )
 
-    def one_per_group(self) -> "Cases":
+    def one_per_group(self) -> Cases:
         """Keep each group's first row, so that a much-copied case counts once."""
         return self.take(np.sort(np.unique(self.groups, return_index=True)[1]))
 
@@ -58,11 +58,11 @@ class Cases:
         found = set(self.labels.tolist())
         return FAULTS if found <= {*FAULTS, *NOT_ONE_FAULT} else tuple(sorted(found))
 
-    def learnable(self) -> "Cases":
+    def learnable(self) -> Cases:
         """Drop healthy units, which limits judge, and labels that span two of `FAULTS`."""
         return self.take(np.isin(self.labels, self.classes))
 
-    def teachable(self) -> "Cases":
+    def teachable(self) -> Cases:
         """Return one learnable case of each group or, failing that, one labelled "T1 or T2"."""
         learnable = np.isin(self.labels, self.classes)
         either = (self.labels == "T1T2") & ~np.isin(self.groups, self.groups[learnable])

@@ -30,7 +30,7 @@ class LeaveOutError:
         self.step = max(16, CACHE_CELLS // len(labels))
         self.strips = [
             self._strip(label, start, min(start + self.step, end))
-            for label, end in enumerate(counts.cumsum())
+            for label, end in enumerate(counts.cumsum().tolist())
             for start in range(self.firsts[label], end, self.step)
         ]
 

@@ -49,7 +49,7 @@ class Pnn:
     widths: Array | None = None
     """In σ, one for each pattern."""
 
-    def rounded(self) -> "Pnn":
+    def rounded(self) -> Pnn:
         """Drop the digits in which one processor's training differs from another's."""
         widths = None if self.widths is None else self.widths.round(DECIMALS)
         patterns, votes, sigma = (
@@ -81,7 +81,7 @@ class Pnn:
             squares = (inputs[chunk, None] @ weights)[:, 0]
             if without is not None:
                 squares[np.arange(len(without[chunk])), without[chunk]] = np.inf
-            squares.min(axis=1, keepdims=True, out=nearest[chunk])
+            squares.min(axis=1, out=nearest[chunk, 0])
             kernels = self._kernels(squares, nearest[chunk])
             np.matmul(votes, kernels[..., None], out=scores[chunk, :, None])
         return scores / scores.sum(axis=1, keepdims=True), np.sqrt(np.abs(nearest[:, 0]))

@@ -152,7 +152,9 @@ class History:
                     kinds = list(message.kinds[row]) if row in message.kinds else None
                     told = {"remark": remark, "kinds": kinds, "old": message.format == 1}
                     events.append(_place(rows[row], ids[row]) | told)
-                confirmations += map(_place, rows[rows["confirms"]], ids[rows["confirms"]])
+                confirmations += map(
+                    _place, rows[rows["confirms"]], ids[rows["confirms"]], strict=True
+                )
             cursor.executemany(DESCRIBE_EVENT, events)
             cursor.executemany(TRUST_CONFIRMED, confirmations)
             return [] if all_new else cursor.execute(CONTRADICTIONS).fetchall()

@@ -102,7 +102,7 @@ def _zone(name: str) -> tzinfo:
     """A mistyped setting must not stop a page, and the time says which zone it is in."""
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         return UTC
 
 

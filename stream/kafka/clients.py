@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from kafka.errors import KafkaError
 from kafka.net.compat import KafkaNetClient
@@ -13,10 +13,10 @@ from stream.settings import Settings
 
 CONNECT_TIMEOUT_MS = 5000
 
-Client = TypeVar("Client")
 
-
-def connect_kafka(kind: Callable[..., Client], settings: Settings, **options: Any) -> Client:
+def connect_kafka[Client](
+    kind: Callable[..., Client], settings: Settings, **options: Any
+) -> Client:
     """Return a kafka-python client. One that fails to connect would leak a thread and sockets."""
     with explained_kafka_errors(settings), ExitStack() as on_failure:
         on_failure.callback(gc.collect)  # Refused sockets sit in reference cycles.

@@ -3,14 +3,11 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Generic, TypeVar
-
-Answer = TypeVar("Answer")
 
 MUTE_SECONDS = 20
 
 
-class Probe(Generic[Answer]):
+class Probe[Answer]:
     """One question at a time."""
 
     def __init__(self, ask: Callable[[], Answer]) -> None:

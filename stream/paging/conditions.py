@@ -38,7 +38,7 @@ class Conditions:
             )
             answer.raise_for_status()
             groups = [g for g in answer.json()["data"]["groups"] if g["name"] == RULE_GROUP]
-        except (requests.RequestException, KeyError, TypeError):  # Its text may hold a password.
+        except requests.RequestException, KeyError, TypeError:  # Its text may hold a password.
             return self._blind(now, "It does not answer at prometheus_url.")
         rules = [rule for group in groups for rule in group["rules"]]
         # Just after a start, rules that have yet to be evaluated look as if all were well.

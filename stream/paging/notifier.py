@@ -167,7 +167,7 @@ class Notifier:
                         continue
                     if alert := _live_alert(message):
                         alerts.append((alert, message.timestamp()[1]))
-                    partition, offset = message.partition(), message.offset()
+                    partition, offset = message.partition() or 0, message.offset() or 0
                     # Commit where the wait starts: a group that never has is taken for no notifier.
                     if not uncommitted[partition]:
                         finished[partition] = TopicPartition(ALERTS, partition, offset)

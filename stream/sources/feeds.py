@@ -64,7 +64,7 @@ class Feed(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
             return None
         try:
             return self.password_file.read_text("utf-8-sig").rstrip("\r\n")
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             raise Unreadable(f"cannot read {self.password_file} as text") from None
 
     def value(self, channel: str, raw: Any) -> float | None:

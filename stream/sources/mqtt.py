@@ -140,7 +140,7 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
     def points_in(self, topic: str, payload: bytes | bytearray, retained: bool) -> list[Point]:
         try:
             message = json.loads(payload) if len(payload) <= MAX_PAYLOAD_BYTES else None
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             message = None
         if self.topics:
             found = {channel: message for channel, own in self.topics.items() if own == topic}

@@ -79,19 +79,18 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
             with suppress(Exception):
                 await asyncio.wait_for(client.disconnect(), self.timeout_seconds)
 
-    async def _watch(
-        self, client: "Client", changes: asyncio.Queue[list[Point] | Exception]
-    ) -> None:
+    async def _watch(self, client: Client, changes: asyncio.Queue[list[Point] | Exception]) -> None:
         try:
             await self._secure(client)
             await client.connect()
             nodes = {
-                channel: client.get_node(await _node_id(client, node))
+                channel: client.get_node_from_string(await _node_id(client, node))
                 for channel, node in self.nodes.items()
             }
 
             async def read(held: bool) -> None:
-                found = dict(zip(nodes, await client.read_attributes(nodes.values()), strict=True))
+                values = await client.read_attributes(list(nodes.values()))
+                found = dict(zip(nodes, values, strict=True))
                 for channel, value in found.items():
                     if value.StatusCode and value.StatusCode.name in _MISTAKES:
                         raise Unreadable(f"{self.nodes[channel]} gives {value.StatusCode.name}")
@@ -114,11 +113,11 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
 
             await read(held=True)
             subscription = await client.create_subscription(PUBLISH_MS, Handler())
-            for result in await subscription.subscribe_data_change(
+            for result in await subscription.subscribe_data_change_many(
                 list(nodes.values()), queuesize=QUEUED_CHANGES
             ):
                 if not isinstance(result, int):
-                    result.check()
+                    raise result
             # A subscription tells only of changes, and a steady monitor must not look silent.
             checks = max(1, round(self.cycle_hours * 3600 / 4))
             while True:
@@ -130,7 +129,7 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
         except Exception as error:
             changes.put_nowait(error)
 
-    async def _secure(self, client: "Client") -> None:
+    async def _secure(self, client: Client) -> None:
         from asyncua.crypto import security_policies, uacrypto
         from cryptography import x509
 
@@ -151,7 +150,7 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
             server_certificate=str(self.server_certificate_file),
         )
 
-    def _point(self, channel: str, found: "ua.DataValue", held: bool) -> Point:
+    def _point(self, channel: str, found: ua.DataValue, held: bool) -> Point:
         is_good = found.Value is not None and (not found.StatusCode or found.StatusCode.is_good())
         value = self.value(channel, found.Value.Value) if is_good and found.Value else None
         time = found.SourceTimestamp and found.SourceTimestamp.replace(tzinfo=UTC)
@@ -168,7 +167,7 @@ _MISTAKES = (
 )
 
 
-async def _node_id(client: "Client", node: str) -> str:
+async def _node_id(client: Client, node: str) -> str:
     """A namespace's number may change when its server restarts, so its URI can be given instead."""
     if match := re.fullmatch(r"nsu=(.+?);([isgb]=.*)", node):
         return f"ns={await client.get_namespace_index(match[1])};{match[2]}"

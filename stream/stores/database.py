@@ -41,7 +41,7 @@ def connect(settings: Settings) -> psycopg.Connection:
     return connection
 
 
-def read_columns(settings: Settings, query: str, seconds: int = 0) -> "polars.DataFrame":
+def read_columns(settings: Settings, query: str, seconds: int = 0) -> polars.DataFrame:
     """Return a large result, within `seconds` if given.
 
     Making Python objects of its rows would take ten times as long.

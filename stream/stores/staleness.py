@@ -42,7 +42,7 @@ class Stale(msgspec.Struct, frozen=True, omit_defaults=True):
     rebuilt: bool = False
     handover: Handover | None = None
 
-    def after(self, earlier: "Stale | None") -> "Stale":
+    def after(self, earlier: Stale | None) -> Stale:
         """Return this mark, with whatever an earlier one has yet to get done."""
         if earlier is None or earlier.need >= Need.revised_rows:
             return self

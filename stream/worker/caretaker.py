@@ -57,7 +57,7 @@ class Caretaker:
                     desk.has_stale.clear()
                     if not self.take_turn(connection, partitions()):
                         desk.has_stale.wait(LOOK_EVERY_SECONDS)
-        except (DatabaseUnavailable, psycopg.OperationalError):
+        except DatabaseUnavailable, psycopg.OperationalError:
             desk.history_is_down = True
             raise
 

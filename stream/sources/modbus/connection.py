@@ -108,7 +108,7 @@ class Connection:
             reply: Any = await (self._client.read_discrete_inputs if block.is_discrete else read)(
                 start, count=count, device_id=monitor.unit
             )
-        except (ModbusException, OSError):
+        except ModbusException, OSError:
             self.close()  # A late reply must not pass as the answer to the next request.
             raise Unreadable(f"no answer from {device}") from None
         if isinstance(reply, PDUexception):
