@@ -69,7 +69,7 @@ def as_messages(
     gases = _columns(readings.gases)
     oil = [repeat(None)] * len(OIL) if readings.oil is None else _columns(readings.oil)
     rest = repeat(namespace), *oil, repeat(backfill), repeat(load_id)
-    messages = list(map(Reading, names, times, *gases, sources, *rest, strict=True))
+    messages = list(map(Reading, names, times, *gases, sources, *rest, strict=False))
     for row, remark in readings.remarks.items():
         messages[row].remark = remark
     for row, kinds in readings.kinds.items():
