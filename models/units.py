@@ -11,6 +11,7 @@ from models.gases import DETECTION_LIMITS_PPM
 from models.names import split_compartment
 
 Ppm = Annotated[float, msgspec.Meta(gt=0, le=MAX_PPM)]
+USUAL_CRITICALITY = 3
 
 
 class GasValues(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,6 +37,8 @@ class UnitSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     site: Annotated[str, msgspec.Meta(max_length=200)] = ""
     kv: Annotated[float, msgspec.Meta(gt=0, le=1500)] | None = None
     mva: Annotated[float, msgspec.Meta(gt=0, le=5000)] | None = None
+    criticality: Annotated[int, msgspec.Meta(ge=1, le=5)] = USUAL_CRITICALITY
+    """What its loss would cost. It moves a unit in the ranking, and never changes a status."""
     compartment: Literal["main", "tap_changer", "selector"] = "main"
     part_of: Annotated[str, msgspec.Meta(max_length=200)] = ""
     """The transformer that this compartment belongs to."""
@@ -111,7 +114,7 @@ def as_compartment(
         "tap_changer_shares_oil": False,
     }
     if tank:
-        changes |= {"site": tank.site, "kv": tank.kv, "mva": tank.mva}
+        changes |= {name: getattr(tank, name) for name in ("site", "kv", "mva", "criticality")}
     if compartment == "tap_changer":
         changes |= dict.fromkeys(("caution", "warning", "alarm", "ppm_per_day"), GasValues())
     return msgspec.structs.replace(defaults, **changes)

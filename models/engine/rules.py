@@ -13,7 +13,7 @@ from models.names import COMPARTMENT_NAME
 from models.readings import YEAR_DAYS
 from models.standards.limits import ieee_tables, in_column, limits_for
 from models.standards.moisture import SATURATION, water_limits
-from models.units import Fleet, UnitSettings
+from models.units import USUAL_CRITICALITY, Fleet, UnitSettings
 
 # The least rise in a week that counts as gassing, however quiet the monitor. These are our own
 # choices; for ethylene it is close to the 0.5 ppm/day that monitor makers suggest.
@@ -92,7 +92,9 @@ def _unlisted_settings(fleet: Fleet, name: str) -> UnitSettings | None:
 
 def _essentials(settings: UnitSettings) -> UnitSettings:
     """Leave out what the engine does not read, so that more units share their rules."""
-    return replace(settings, site="", part_of="", mva=None, retired=None)
+    return replace(
+        settings, site="", part_of="", mva=None, retired=None, criticality=USUAL_CRITICALITY
+    )
 
 
 def _joined(tables: list[NDArray[np.void]]) -> NDArray[np.void]:

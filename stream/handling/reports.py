@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, tzinfo
-from functools import cache, partial
+from datetime import UTC, datetime
 from urllib.parse import urlencode
-from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
 
 from models.engine.snapshot import unconfirmed_jump
+from models.engine.state import FROM_LAB
+from models.engine.wording.figures import when
 from models.gases import JUDGED_GASES
-from models.readings import to_datetime
+from models.readings import MINUTE_US, to_datetime
 from models.standards.limits import figure
 from models.units import Fleet
 from stream.messages import LIVE, AlertMessage, stable_id
 from stream.settings import Settings
+from stream.site_clock import site_clock
 from stream.stores.fleet_view import FleetView
 
 KIND_MEANINGS = {"level": "gas level", "monitor": "monitor fault"}
@@ -24,8 +25,6 @@ SILENCE, NEVER_REPORTED, OVERDUE = CLOCK_KINDS = ("silence", "never_reported", "
 MOST_FIGURES = 3
 # Control characters, line separators, and the marks that reverse the text after them.
 NOT_TEXT = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
-UTC_TIME = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d) UTC")
-"""How the engine writes a time in its reasons."""
 LIVE_MARKUP = re.compile(r"(?<!\w)@(?=\w)|@(?=everyone|here)|<(?=[@!#/a-zA-Z])|\](?=\()")
 
 
@@ -68,12 +67,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         """What to do comes first: a phone shows only the start."""
         label = {SILENCE: "Last reading", OVERDUE: "Last sample"}.get(self.kind, "Sampled")
         sampled = [f"{label} {_sample_time(self.time, settings)}."] if self.time else []
-        figures = [UTC_TIME.sub(partial(_in_local_time, settings), text) for text in self.figures]
+        figures = map(site_clock(settings.timezone).in_text, self.figures)
         return [one_line(line) for line in (self.action, self.standing, *figures, *sampled) if line]
-
-
-def _in_local_time(settings: Settings, found: re.Match[str]) -> str:
-    return local_time(datetime.fromisoformat(found[1]).replace(tzinfo=UTC), settings)
 
 
 def _sample_time(time: datetime, settings: Settings) -> str:
@@ -94,16 +89,7 @@ def inert(text: str) -> str:
 
 
 def local_time(time: datetime, settings: Settings) -> str:
-    return f"{time.astimezone(_zone(settings.timezone)):%Y-%m-%d %H:%M %Z}"
-
-
-@cache
-def _zone(name: str) -> tzinfo:
-    """A mistyped setting must not stop a page, and the time says which zone it is in."""
-    try:
-        return ZoneInfo(name)
-    except KeyError, ValueError, OSError:
-        return UTC
+    return site_clock(settings.timezone).time(time)
 
 
 def unit_at_site(transformer: str, site: str) -> str:
@@ -167,9 +153,9 @@ def silence_report(view: FleetView, row: int, fleet: Fleet, standing: Sequence[s
     kind, headline, action = SILENCE, f"{unit} has gone silent", "Check the monitor and its link."
     figures = [jump or _gas_values(now.gases[row])]
     if not now.has_monitor[row]:
-        due = to_datetime(now.next_sample_due_us[row])
+        due = when(now.next_sample_due_us[row] / MINUTE_US, FROM_LAB)
         kind, headline = OVERDUE, f"{unit}: sample overdue"
-        action, figures = "Take an oil sample.", [f"It was due on {due:%Y-%m-%d}.", *figures]
+        action, figures = "Take an oil sample.", [f"It was due on {due}.", *figures]
     elif jump:
         headline += " after a jump in gas"
         action = "Find out now whether it has tripped. Check its protection and gas relay."

@@ -13,7 +13,7 @@ import psycopg
 import redis
 
 from models.fleet_toml import parse_fleet
-from models.units import Fleet, UnitSettings
+from models.units import USUAL_CRITICALITY, Fleet, UnitSettings
 from stream.stores.changes import changes_locked
 
 FLEET_KEY = "dgawatch:fleet"
@@ -60,7 +60,8 @@ def publish_fleet(connection: psycopg.Connection, client: Any) -> None:
 
 @lru_cache(maxsize=4096)
 def settings_digest(settings: UnitSettings) -> int:
-    return _digest(settings)
+    """A unit is judged again when this changes, which its place in the ranking does not need."""
+    return _digest(msgspec.structs.replace(settings, criticality=USUAL_CRITICALITY))
 
 
 @lru_cache(maxsize=4)
