@@ -1,7 +1,8 @@
 FROM python:3.14-slim
 
+ARG EXTRAS=""
 COPY . /source
-RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \
+RUN pip install --no-cache-dir --constraint /source/constraints.txt "/source${EXTRAS:+[$EXTRAS]}" \
     && rm -r /source \
     && groupadd --gid 10001 dgawatch \
     && useradd --uid 10001 --gid 10001 --create-home dgawatch \

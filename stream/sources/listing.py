@@ -9,13 +9,20 @@ import msgspec
 from models.errors import DgawatchError
 from models.names import clean_name
 from models.readings import NAME_RULE, VALID_NAME
+from stream.sources.dnp3 import Dnp3Feed
 from stream.sources.feeds import Feed
+from stream.sources.iec61850 import Iec61850Feed
 from stream.sources.modbus.monitors import Monitor, check_sharing, modbus_monitor
 from stream.sources.modbus.register_maps import BUILT_IN_MAPS, RegisterMap
 from stream.sources.mqtt import MqttFeed
 from stream.sources.opcua import OpcUaFeed
 
-FEEDS: dict[str, type[Feed]] = {"mqtt": MqttFeed, "opcua": OpcUaFeed}
+FEEDS: dict[str, type[Feed]] = {
+    "mqtt": MqttFeed,
+    "opcua": OpcUaFeed,
+    "iec61850": Iec61850Feed,
+    "dnp3": Dnp3Feed,
+}
 
 
 class _Tables(msgspec.Struct):

@@ -100,6 +100,26 @@ def receive(rules: Rules, latest: Latest, points: Iterable[Point], now: datetime
     return latest, taken
 
 
+def news(latest: Latest, polled: Iterable[Point]) -> list[Point]:
+    """Return a poll's points as a source that sends changes would have sent them.
+
+    A poll can fall between two gases of one measurement, so the unchanged ones must not count as
+    having come. When nothing is under way they all do, or a steady monitor would look silent.
+    """
+    polled = [
+        _checked(point)._replace(held=bool(point.time) and point.channel not in latest.current)
+        for point in polled
+    ]
+    changed = [
+        point
+        for point in polled
+        if (point.channel, point.value) not in latest.current.items()
+        or point.time not in (None, latest.stamps.get(point.channel))
+    ]
+    is_under_way = latest.gathering or any(point.channel in GASES for point in changed)
+    return changed if is_under_way else polled
+
+
 def settle(rules: Rules, latest: Latest, now: datetime) -> Step:
     """Finish a measurement whose other gases have had time to come. They have not changed."""
     if (

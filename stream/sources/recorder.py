@@ -19,6 +19,12 @@ class Unreadable(Exception):
     """A source failed, and the message says how."""
 
 
+def cause_of(error: Exception) -> str:
+    """Return a library's error in words that fit within a sentence."""
+    usual = "no answer" if isinstance(error, TimeoutError) else type(error).__name__
+    return str(error).rstrip(".") or usual
+
+
 class Measurement(NamedTuple):
     values: dict[str, float]
     """Only those that can be trusted."""

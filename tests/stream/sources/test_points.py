@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream.sources.points import Latest, Point, Rules, lose_track, receive, resume, settle
+from stream.sources.points import Latest, Point, Rules, lose_track, news, receive, resume, settle
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 GASES = ("h2", "ch4", "c2h2")
@@ -128,3 +128,36 @@ def test_a_continuous_gas_is_read_with_the_others_or_when_they_are_overdue():
     ticks = [(600 * n, [Point("h2", n)]) for n in range(2, 32)]
     taken = readings((0, whole(1, 2, 3)), *ticks, rules=rules)
     assert [(time, values["h2"]) for time, values in taken] == [(0, 1), (18_000, 30)]
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(
+    measured=st.lists(st.tuples(*[st.integers(0, 2)] * 3), min_size=1, max_size=5),
+    stamped=st.booleans(),
+    chance=st.randoms(use_true_random=False),
+)
+def test_polls_that_fall_within_a_measurement_do_not_split_it(measured, stamped, chance):
+    measured = [values for values, _ in itertools.groupby(measured)]
+    held = {p.channel: p for p in whole(*measured[0], time=at(0) if stamped else None)}
+    changes = {
+        600 * cycle + 20 * chance.randrange(3) + position: point
+        for cycle, values in enumerate(measured[1:], 1)
+        for position, point in enumerate(whole(*values))
+    }
+    latest, taken = Latest(), []
+    for second in range(600 * len(measured)):
+        if (point := changes.get(second)) and point.value != held[point.channel].value:
+            held[point.channel] = point._replace(time=at(second) if stamped else None)
+        if second % 10 == 0:
+            latest, new = receive(RULES, latest, news(latest, held.values()), at(second))
+            taken += new
+    assert [tuple(values[gas] for gas in GASES) for _, values in taken] == measured
+
+
+def test_a_steady_polled_monitor_is_not_silent_though_its_oil_keeps_changing():
+    latest, taken = Latest(), []
+    for hour in range(11):
+        polled = [*whole(1, 2, 3), Point("water", hour)]
+        latest, new = receive(RULES, latest, news(latest, polled), at(3600 * hour))
+        taken += new
+    assert [time for time, _ in taken] == [at(0), at(5 * 3600), at(10 * 3600)]
