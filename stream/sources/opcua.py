@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from stream.sources.feeds import Feed, Text
 from stream.sources.points import Point
-from stream.sources.recorder import Recorder, Unreadable
+from stream.sources.recorder import Recorder, Unreadable, cause_of
 
 if TYPE_CHECKING:
     from asyncua import Client, ua
 
 # It would log every failed attempt, with a traceback. The recorder logs each change once.
-logging.getLogger("asyncua").setLevel(logging.CRITICAL)
+logging.getLogger("asyncua").setLevel(logging.CRITICAL + 1)
 
 PUBLISH_MS = 500
 QUEUED_CHANGES = 100
@@ -65,8 +65,7 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
                     async with asyncio.timeout(0.25):
                         change = await changes.get()
                     if isinstance(change, Exception):
-                        cause = str(change).rstrip(".") or type(change).__name__
-                        raise Unreadable(f"cannot read {self.url} ({cause})")
+                        raise Unreadable(f"cannot read {self.url} ({cause_of(change)})")
                     if is_first:
                         recorder.connected(missed_nothing=True)  # Every value has been read anew.
                         recorder.report("")
@@ -81,8 +80,7 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
 
     async def _watch(self, client: Client, changes: asyncio.Queue[list[Point] | Exception]) -> None:
         try:
-            await self._secure(client)
-            await client.connect()
+            await self._connect(client)
             nodes = {
                 channel: client.get_node_from_string(await _node_id(client, node))
                 for channel, node in self.nodes.items()
@@ -91,9 +89,10 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
             async def read(held: bool) -> None:
                 values = await client.read_attributes(list(nodes.values()))
                 found = dict(zip(nodes, values, strict=True))
-                for channel, value in found.items():
-                    if value.StatusCode and value.StatusCode.name in _MISTAKES:
-                        raise Unreadable(f"{self.nodes[channel]} gives {value.StatusCode.name}")
+                # A wrong node for water, temperature or load must not cost the gases.
+                for gas in sorted(self.rules.gases):
+                    if (status := found[gas].StatusCode) and status.name in _MISTAKES:
+                        raise Unreadable(f"{self.nodes[gas]} gives {status.name}")
                 changes.put_nowait([self._point(*pair, held) for pair in found.items()])
 
             channels = {node.nodeid: channel for channel, node in nodes.items()}
@@ -113,10 +112,11 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
 
             await read(held=True)
             subscription = await client.create_subscription(PUBLISH_MS, Handler())
-            for result in await subscription.subscribe_data_change_many(
+            results = await subscription.subscribe_data_change_many(
                 list(nodes.values()), queuesize=QUEUED_CHANGES
-            ):
-                if not isinstance(result, int):
+            )
+            for channel, result in zip(nodes, results, strict=True):
+                if channel in self.rules.gases and not isinstance(result, int):
                     raise result
             # A subscription tells only of changes, and a steady monitor must not look silent.
             checks = max(1, round(self.cycle_hours * 3600 / 4))
@@ -128,6 +128,24 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
         # The library raises errors of many kinds, and none may stop the other sources.
         except Exception as error:
             changes.put_nowait(error)
+
+    async def _connect(self, client: Client) -> None:
+        from asyncua.ua import uaerrors
+
+        await self._secure(client)
+        try:
+            await client.connect()
+        except (
+            uaerrors.BadCertificateUntrusted,
+            uaerrors.BadSecurityChecksFailed,
+            # These are what node-opcua's refusals come to: of our certificate, and of a wrong one.
+            AssertionError,
+            uaerrors.BadTcpInternalError,
+        ):
+            raise Unreadable(
+                "it refused the secure channel: have it trust `certificate_file`, "
+                "and check `security` and `server_certificate_file`"
+            ) from None
 
     async def _secure(self, client: Client) -> None:
         from asyncua.crypto import security_policies, uacrypto

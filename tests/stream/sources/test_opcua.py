@@ -39,8 +39,8 @@ class Gateway:
             await server.load_private_key(self._files[1])
             await server.register_namespace("urn:plant")
             for name, value in self._values.items():
-                await server.nodes.objects.add_variable(
-                    f"ns=2;s={name}", f"2:{name}", 0.0, ua.VariantType.Float
+                await server.nodes.objects.add_variable_with_id(
+                    ua.NodeId(name, 2), ua.QualifiedName(name, 2), value.Value
                 )
                 await server.write_attribute_value(ua.NodeId(name, 2), value)
             await server.start()
@@ -132,6 +132,8 @@ def test_check_shows_the_values_or_the_cause(gateway, poll, certificate, tmp_pat
     assert (
         "s=Hx gives BadNodeIdUnknown" in poll.check(gateway.entry.replace('=H2"', '=Hx"')).problem
     )
+    no_water = poll.check(gateway.entry.replace("=H2O", "=Hx"))
+    assert no_water == ({"h2": 12.3, "c2h2": 0}, "bad values of water are left out")
     (tmp_path / "wrong").write_text("not it")
     assert (
         "BadUserAccessDenied" in poll.check(gateway.entry.replace('"password"', '"wrong"')).problem
