@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dgawatch.files import cells, oil
 from dgawatch.files.headers import Measure, resembles_gas, split_unit
+from dgawatch.files.held_values import UNSENT, carry_forward
 from dgawatch.files.names import Naming
 from dgawatch.files.options import GasUnit
 from dgawatch.files.points import gathered
@@ -84,7 +85,15 @@ class LongReader(RowReader):
             flagged = each(columns["quality"], lambda text: _is_bad(header, fold(text)))
             self._blank(values, flagged, "a bad quality flag")
 
-        rows = gathered(rows, channel, self.kept)
+        if self.purpose == "cases":
+            rows = gathered(rows, channel, self.kept)
+        else:
+            rows = gathered(rows, channel, self.kept, UNSENT)
+            self.notes.add_rows(
+                "read with the last values of the gases not sent again (give --lab if these are "
+                "laboratory samples)",
+                rows.lines[carry_forward(rows)],
+            )
         if "oil" in rows.extra:
             has_unit = all(p.conversion for p in points if p and p.channel == "load")
             oil.drop_bad_values(rows.extra["oil"], rows.lines, has_unit, self.notes)

@@ -1,11 +1,13 @@
 """Gather single values, as historians keep them, into readings."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dgawatch.files.held_values import LONGEST_BREAK_US
 from dgawatch.files.rows import Rows
 from models.channels import OIL_CHANNELS
 from models.gases import GASES
@@ -13,36 +15,45 @@ from models.readings import HOUR_US, SECOND_US, Source
 
 ONE_READING_US = 60 * SECOND_US
 """The longest gap between the gases of one measurement."""
-OIL_HOLDS_US = HOUR_US
+OIL_IS_NEAR_US = HOUR_US
 
 
-def gathered(points: Rows, channel: NDArray[np.int8], kept: NDArray[np.bool_]) -> Rows:
-    """Return a row for each reading, given a value a row and its index into `CHANNELS`."""
+def gathered(
+    points: Rows, channel: NDArray[np.int8], kept: NDArray[np.bool_], unsent: float = np.nan
+) -> Rows:
+    """Return a row for each reading, given a value a row and its index into `CHANNELS`.
+
+    They are in order of time within each unit and source. A gas with no row is `unsent`.
+    """
     series, values = points.unit * np.int32(len(Source)) + points.source, points.values[:, 0]
     is_gas = kept & (channel < len(GASES))
     order, starts = _readings(np.flatnonzero(is_gas), series, points.time_us, channel)
     first = order[starts]
-    gases = np.full((len(first), len(GASES)), np.nan)
+    gases = np.full((len(first), len(GASES)), unsent)
     gases[np.cumsum(starts) - 1, channel[order]] = values[order]
     rows = points.take(first, gases)
-    if (is_oil := kept & ~is_gas & ~np.isnan(values)).any():
+    if (is_oil := kept & ~is_gas).any():
         oil = rows.extra["oil"] = np.full((len(first), len(OIL_CHANNELS)), np.nan)
-        wanted = pl.DataFrame({"series": series[first], "us": rows.time_us}).with_row_index()
+        wanted = pl.DataFrame({"series": series[first], "us": rows.time_us})
+        wanted = wanted.with_columns(holds=rows.source == Source.monitor).with_row_index()
+        wanted = wanted.sort("us")
         for index, column in enumerate(oil.T, len(GASES)):
             own = is_oil & (channel == index)
-            held = pl.DataFrame(
+            sent = pl.DataFrame(
                 {"series": series[own], "us": points.time_us[own], "v": values[own]}
             )
-            nearest = wanted.sort("us").join_asof(
-                held.sort("us"),
-                on="us",
-                by="series",
-                strategy="nearest",
-                tolerance=OIL_HOLDS_US,
-                check_sortedness=False,
-            )
-            column[nearest["index"]] = nearest["v"]
+            column[wanted["index"]] = _oil_at(wanted, sent.sort("us"))
     return rows
+
+
+def _oil_at(wanted: pl.DataFrame, sent: pl.DataFrame) -> pl.Series:
+    """Return the value nearest to each reading, or else the one that its monitor still holds."""
+    join = partial(wanted.join_asof, on="us", by="series", check_sortedness=False)
+    nearest = join(sent.drop_nans("v"), strategy="nearest", tolerance=OIL_IS_NEAR_US)["v"]
+    if not nearest.has_nulls():
+        return nearest
+    last = join(sent, strategy="backward", tolerance=LONGEST_BREAK_US)
+    return last.select(pl.coalesce(nearest, pl.when("holds").then("v"))).to_series()
 
 
 def unstaggered(rows: Rows) -> Rows:

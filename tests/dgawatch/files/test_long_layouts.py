@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import dgawatch
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_history
 from dgawatch.files.tags import point_in
@@ -110,6 +111,51 @@ def test_two_samples_of_one_time_and_readings_seconds_apart_stay_apart(read):
         ("00,H2,1", "01,CH4,2", "10,H2,3", "11,CH4,4"),
     ):
         assert read(text(*points), read_history).gases[:, :2].tolist() == [[1, 2], [3, 4]]
+
+
+def points(*rows):
+    """Return a long file, given each row's minutes, tag and value."""
+    lines = (f"{START + dt.timedelta(minutes=m):%FT%TZ},T1.{tag},{ppm}" for m, tag, ppm in rows)
+    return "\n".join(["time,tag,value", *lines])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_values_stored_only_on_change_read_as_the_same_values_wide(read, seed):
+    chance, held, rows, expected = random.Random(seed), {}, [], []
+    for cycle in range(60):
+        now = {gas: chance.choice([held.get(gas, 0), cycle]) for gas in (*FAULT_GASES, "water")}
+        now["h2"] = cycle
+        changed = [gas for gas in now if now[gas] != held.get(gas)]
+        rows += [(240 * cycle + chance.random() / 2, gas, now[gas]) for gas in changed]
+        expected.append(list((held := now).values()))
+    readings = read(points(*rows), read_history)
+    assert np.column_stack([five(readings), readings.oil[:, 0]]).tolist() == expected
+
+
+def test_a_value_is_not_held_past_a_bad_one_or_a_long_break_or_for_a_laboratory(read, capsys):
+    hydrogen = [(minutes, "H2", minutes) for minutes in (0, 240, 480, 720, 960, 1200, 20_000)]
+    text = points(*hydrogen, (0, "C2H2", 0), (480, "C2H2", "I/O Timeout"), (960, "C2H2", 1))
+    nan = np.nan
+    np.testing.assert_array_equal(read(text, read_history).gases[:, 4], [0, 0, nan, nan, 1, 1, nan])
+    assert "2 rows read with the last values" in capsys.readouterr().err
+    samples = read(text, read_history, lab=True)
+    np.testing.assert_array_equal(samples.gases[:, 4], [0, nan, nan, nan, 1, nan, nan])
+
+
+@pytest.mark.parametrize(("lasts", "status"), [(1, "normal"), (9, "alarm")])
+@pytest.mark.parametrize("between", ["H2", "CO", "CH4"])
+def test_a_held_spike_does_not_confirm_itself_but_a_held_arc_is_an_alarm(between, lasts, status):
+    """Hydrogen or CO has a quicker sensor, or methane is written some minutes after the rest."""
+    chance, rows = random.Random(1), []
+    levels = {"H2": 20, "CH4": 10, "C2H6": 8, "C2H4": 5, "CO": 300, "CO2": 2000}
+    for cycle in range(100):
+        for gas, ppm in levels.items():
+            minutes = [0] if gas != between else [5] if gas == "CH4" else range(0, 240, 30)
+            rows += [(240 * cycle + m, gas, ppm * chance.gauss(1, 0.01)) for m in minutes]
+    rows += [(0, "C2H2", 0), (240 * 93, "C2H2", 40)] + [(240 * 94, "C2H2", 0)] * (lasts == 1)
+    frame = pl.read_csv(points(*rows).encode(), infer_schema=False)
+    assert dgawatch.backtest(frame, show="transformers")["status"].to_list() == [status]
+    assert dgawatch.backtest(frame).is_empty() == (status == "normal")
 
 
 def test_the_repeated_hour_in_a_long_file(read):
