@@ -12,8 +12,9 @@ import polars as pl
 from dgawatch.actions.publishing import publish_with_progress
 from dgawatch.actions.site import IS_RECORDED, NOTHING_DONE, Site, author, did_you_mean
 from dgawatch.files.fleet_file import MOST_NAMES, some_names
+from dgawatch.files.names import Unit
 from dgawatch.files.options import ReadOptions
-from dgawatch.files.reader import read_history
+from dgawatch.files.reader import read_live_history
 from dgawatch.output import say
 from models.engine.backtest import judge_history
 from models.engine.snapshot import snapshot
@@ -29,6 +30,7 @@ from stream.settings import Settings
 from stream.stores import histories
 from stream.stores.changes import Change, add_change, ask_to_judge, changes_locked
 from stream.stores.fleet_view import by_the_clock
+from stream.stores.loaded_sites import add_loaded_sites, loaded_sites
 from stream.stores.state_store import StoredUnits
 
 
@@ -62,7 +64,8 @@ def load_history(
         database = site.database
         site.wait_for_history(NOTHING_DONE)
         fleet, stored = site.fleet(), site.store.names(LIVE)
-        readings = read_history(file, options, fleet, stored, needs_zone=True)
+        readings, named = read_live_history(file, options, fleet, stored)
+        sites = _unlisted_sites(named, fleet, loaded_sites(database))
         _refuse_future(readings)
         if not new_names:
             _refuse_strangers(readings.transformers, fleet, stored)
@@ -77,9 +80,14 @@ def load_history(
             summary = f"load of {len(added):,} rows of {file.name!r} for {names}"
             with changes_locked(database):
                 change = add_change(database, "load", summary, by, reason)
+                add_loaded_sites(database, sites, change.id)
             say(f"Adding {len(added):,} rows to live history, as change {change.id}.")
             publish_with_progress(added, settings, LIVE, speed, backfill=True, load_id=change.id)
             say("Waiting for them to be judged...")
+        elif not dry_run:
+            # History already has these readings, which is the best proof of whose it is.
+            repeats = {load.transformer for load in loads if load.repeated}
+            add_loaded_sites(database, {n: sites[n] for n in repeats & sites.keys()}, None)
         if not dry_run:
             site.wait_for_history(IS_RECORDED, revised=True)
             _release_interrupted(site, keys)
@@ -161,6 +169,23 @@ def _refuse_future(readings: Readings) -> None:
             f"{to_datetime(readings.time_us.max()):%Y-%m-%d %H:%M} UTC. Give --timezone or "
             "--date-order, or correct those rows."
         )
+
+
+def _unlisted_sites(units: list[Unit], fleet: Fleet, loaded: dict[str, str]) -> dict[str, str]:
+    """Return the sites of units that take a name with none. No name may get two sites' files."""
+    sites = {}
+    for unit in units:
+        if unit.own_name and unit.site and not fleet.settings_for(unit.name).site:
+            sites[unit.name] = unit.site
+            if bare_name(earlier := loaded.get(unit.name, unit.site)) != bare_name(unit.site):
+                raise DgawatchError(
+                    f"Nothing was published: the file has {unit.own_name!r}, and {unit.name!r} in "
+                    f"live history has had a file from the site {earlier!r}. Say which site "
+                    f"{unit.name!r} is at: give it a `site` in the fleet file, or run `dgawatch "
+                    "rename` to put the site in its name. If the earlier load was the wrong one, "
+                    "`undo` it."
+                )
+    return sites
 
 
 def _refuse_strangers(names: list[str], fleet: Fleet, stored: Collection[str]) -> None:

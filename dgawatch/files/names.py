@@ -30,6 +30,8 @@ class Unit:
     site: str = ""
     other_names: frozenset[str] = frozenset()
     """What fleet files and live history from release 0.1.0 may call it."""
+    own_name: str = ""
+    """What its rows call it, if it has taken one of those names instead."""
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,7 @@ def under_known_names(units: list[Unit], fleet: Fleet, stored: Collection[str]) 
                 f"name in the fleet file, and run `dgawatch rename` on any history."
             )
         if names:
-            renamed[unit] = replace(unit, name=names[0])
+            renamed[unit] = replace(unit, name=names[0], own_name=unit.name)
     if renamed:
         pairs = (f"{old.name!r} as {new.name!r}" for old, new in list(renamed.items())[:5])
         say(
@@ -168,6 +170,11 @@ def under_known_names(units: list[Unit], fleet: Fleet, stored: Collection[str]) 
 
 def _fits(unit: Unit, name: str, fleet: Fleet) -> bool:
     settings = fleet.settings_for(name)
-    listed, written = bare_name(settings.site), bare_name(unit.site)
     compartment = COMPARTMENT_WORDS.get(split_compartment(name)[0]) or settings.compartment
-    return (listed in written or written in listed) and unit.compartment in ("", compartment)
+    return _may_be_one_site(settings.site, unit.site) and unit.compartment in ("", compartment)
+
+
+def _may_be_one_site(one: str, other: str) -> bool:
+    """North may be North Substation, but is not Northwest, and Site 1 is not Site 12."""
+    fewer, more = sorted((set(re.findall(r"[^\W_]+", fold(s))) for s in (one, other)), key=len)
+    return fewer <= more or bare_name(one) == bare_name(other)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dgawatch.files.labels import fault_class
-from dgawatch.files.names import under_known_names
+from dgawatch.files.names import Unit, under_known_names
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.rows import Rows, rearranged
 from dgawatch.files.sheets import File, called, read_rows
@@ -56,27 +56,30 @@ class Cases:
         return len(self.labels)
 
 
-def read_history(
-    file: File,
-    options: ReadOptions,
-    fleet: Fleet | None = None,
-    stored: Collection[str] = (),
-    *,
-    needs_zone: bool = False,
-) -> Readings:
-    """Return the file's readings and events in sample order.
+def read_history(file: File, options: ReadOptions, fleet: Fleet | None = None) -> Readings:
+    """Return the file's readings and events in sample order, under the fleet's names."""
+    return _history(file, _named(file, read_rows(file, options, "history"), fleet, ()))
 
-    Units take the names that the fleet, or the `stored` names of live history, have for them.
-    With `needs_zone`, a monitor's times do not pass as UTC for want of a zone.
+
+def read_live_history(
+    file: File, options: ReadOptions, fleet: Fleet, stored: Collection[str]
+) -> tuple[Readings, list[Unit]]:
+    """Return the same, and the units. They may also take the `stored` names of live history.
+
+    A monitor's times do not pass as UTC for want of a zone.
     """
     rows = _named(file, read_rows(file, options, "history"), fleet, stored)
-    zoneless = rows.extra.pop("zoneless", False)
-    if needs_zone and (unsure := zoneless & (rows.source == Source.monitor)).any():
+    if (unsure := rows.extra.get("zoneless", False) & (rows.source == Source.monitor)).any():
         raise DgawatchError(
             f"{called(file)} has a monitor's times with no zone, as in line "
             f"{rows.lines[unsure.argmax()]}. Give --timezone, such as Europe/London or UTC, or set "
             "the site's `timezone`. If they are laboratory samples, give --lab."
         )
+    return _history(file, rows), rows.units
+
+
+def _history(file: File, rows: Rows) -> Readings:
+    rows.extra.pop("zoneless", None)
     # Sorting here reuses the gases' memory, and leaves only ties to `in_sample_order`.
     if (rows.time_us[1:] < rows.time_us[:-1]).any():
         rows = rearranged(rows, np.argsort(rows.time_us, kind="stable"))

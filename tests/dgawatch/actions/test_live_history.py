@@ -83,3 +83,23 @@ def test_doubtful_names_and_times_are_refused(running, dgawatch, tmp_path):
     times = running.query("SELECT time FROM history WHERE transformer = 'South-T2' ORDER BY 1")
     assert times[0] == (datetime(2025, 10, 25, 23, 30, tzinfo=UTC),) and len(times) == 4
     assert sorted(running.site.store.names("live")) == ["North-T1", "South-T2", "West-T3"]
+
+
+def test_a_name_with_no_site_takes_the_files_of_only_one(running):
+    north, south = [sample("T1", 5, site="North")], [sample("T1", 3, ARC, site="South")]
+    running.send(sample("T1", 10))
+    change, units = running.load(north)
+    assert [unit.transformer for unit in units] == ["T1"]
+    with pytest.raises(DgawatchError, match=r"'South T1'.* from the site 'North'"):
+        running.load(south)
+
+    undo(running.settings, change.id, *WHO)
+    assert running.load(south, dry_run=True)[1][0].transformer == "T1"
+    assert running.load([sample("T1", 10, site="North")])[0] is None  # History has this one.
+    with pytest.raises(DgawatchError, match="from the site 'North'"):
+        running.load(south)
+
+    running.fleet_file.write_text('[transformers.T1]\nsite = "North"')
+    apply_fleet(running.settings, *WHO)
+    assert running.load(south, new_names=True)[1][0].transformer == "South T1"
+    assert running.status("T1") == "normal"

@@ -6,7 +6,7 @@ import itertools
 import pytest
 
 from dgawatch.files.options import ReadOptions
-from dgawatch.files.reader import read_history, read_samples
+from dgawatch.files.reader import read_history, read_live_history, read_samples
 from models.errors import DgawatchError
 from models.units import Fleet, UnitSettings
 from tests.dgawatch.files.reading import FIVE, five, names
@@ -79,12 +79,15 @@ def test_a_compartment_is_not_carried_down_to_another_transformer(read):
 def test_a_name_from_the_first_release_finds_its_unit_if_only_one_fits(read):
     def named(rows, *stored, **listed):
         fleet = Fleet(transformers={name: UnitSettings(site=s) for name, s in listed.items()})
-        reader = functools.partial(read_history, fleet=fleet, stored=stored)
-        return read(table("Site,Transformer,Tank", *rows), reader).transformers
+        reader = functools.partial(read_live_history, fleet=fleet, stored=stored)
+        return read(table("Site,Transformer,Tank", *rows), reader, lab=True)[0].transformers
 
     assert named(["North,T1,"], "T1") == named(["North,T1,"], T1="North") == ["T1"]
     assert named(["North,T1,"], "T1", "North T1") == ["North T1"]
     assert named(["South,T1,"], T1="North") == ["South T1"]
+    assert named(["Northwest,T1,"], T1="North") == ["Northwest T1"]
+    assert named(["Bay 12,T1,"], T1="Bay 1") == ["Bay 12 T1"]
+    assert named(["NORTH substation,T1,"], T1="North") == ["T1"]
     assert named(["North,T1,Main", "North,T1,LTC"], "T1 Main", "T1 LTC") == ["T1 Main", "T1 LTC"]
     assert named(["North,T1,LTC"], "T1") == ["North T1 tap changer"]
     with pytest.raises(DgawatchError, match=r"'North T1' and 'South T1'.* has 'T1'"):

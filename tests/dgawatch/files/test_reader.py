@@ -2,7 +2,6 @@
 
 import csv
 import datetime as dt
-import functools
 
 import numpy as np
 import pytest
@@ -11,10 +10,11 @@ import xlsxwriter
 from dgawatch.files import delimited, sheets
 from dgawatch.files.labels import fault_class
 from dgawatch.files.options import ReadOptions
-from dgawatch.files.reader import read_cases, read_history, read_samples
+from dgawatch.files.reader import read_cases, read_history, read_live_history, read_samples
 from models.errors import DgawatchError
 from models.gases import GASES
 from models.readings import Source
+from models.units import Fleet
 from tests.dgawatch.files.reading import FIVE, dated, five, names, times
 
 
@@ -295,7 +295,9 @@ def test_the_site_gives_the_zone_and_a_skipped_midnight_loses_no_sample(read, mo
 
 
 def test_live_history_needs_the_zone_of_a_monitors_times(read):
-    live = functools.partial(read_history, needs_zone=True)
+    def live(file, options):
+        return read_live_history(file, options, Fleet(), ())[0]
+
     with pytest.raises(DgawatchError, match="no zone, as in line 3"):
         read(dated("2024-03-25 12:00Z", "2024-03-26 12:00"), live)
     for text, options in (
