@@ -150,7 +150,7 @@ def _stored(site: Site, keys: list[UnitKey]) -> StoredUnits:
 def _statuses(units: StoredUnits, fleet: Fleet) -> list[str | None]:
     """Return what `status` would show, or None for a transformer with no history."""
     judged = snapshot(units.states, [name for _, name in units.keys], fleet)
-    _, shown = by_the_clock(judged, units.advanced_at, time.time())
+    _, shown = by_the_clock(judged.status, judged.has_monitor, judged.silent_after_us, units.advanced_at, time.time())
     return [Status(s).name if rows else None for s, rows in zip(shown, units.rows, strict=True)]
 
 

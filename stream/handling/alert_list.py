@@ -19,7 +19,7 @@ from stream.handling.reports import Report, standing_reports
 from stream.messages import LIVE, UnitKey
 from stream.patience import OUTAGES
 from stream.settings import Settings
-from stream.stores.fleet_view import read_fleet
+from stream.stores.fleet_view import read_overview, read_troubled, read_units
 from stream.stores.state_store import StateStore, StatesUnavailable, connect_redis
 
 MOST_RECENT = 50
@@ -84,8 +84,9 @@ class AlertList:
         return list(current_outages(entries, datetime.now(UTC)).values())
 
     def _standing(self, only: UnitKey | None) -> list[Report]:
-        fleet = self.fleet()
-        return standing_reports(read_fleet(self.store, fleet, time.time(), only), fleet)
+        where = self.store, self.fleet(), time.time()
+        view = read_units(*where, [only]) if only else read_troubled(*where, read_overview(*where))
+        return standing_reports(view, where[1])
 
 
 def _pressing_first(alert: Handled) -> tuple[object, ...]:

@@ -1,95 +1,116 @@
 """Each transformer's metrics."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from models.channels import OIL_CHANNELS
-from models.engine.snapshot import RATE_WINDOWS_DAYS
+from models.engine.snapshot import RATE_WINDOWS_DAYS, snapshot
 from models.gases import FAULTS, GASES, JUDGED_GASES
 from models.readings import DAY_US, SECOND_US
+from models.units import Fleet
 from models.verdicts import Status
 from stream.messages import LIVE
-from stream.metrics.exposition import Samples, flags, gauge, labels
-from stream.stores.fleet_view import FleetView
+from stream.metrics.exposition import column_gauge, column_labels, gauge, labels
+from stream.stores.fleet_view import IS_LIVE, KEY, Overview, keys_of
+from stream.stores.standing_alerts import LINGER_SECONDS
+from stream.stores.state_store import StateStore
+from stream.stores.stored_units import StoredUnits
 
+MOST_HEALTHY = 100_000
+"""How many normal transformers get series of their own. All the others do."""
 MOST_IN_DETAIL = 5000
-"""How many transformers get a series for each gas. All get their status and their alerts."""
+"""How many transformers get a series for each gas."""
 UNIT_SUFFIXES = {"mg/kg": "mg_per_kg", "°C": "celsius", "per unit": "ratio"}
 WEEKLY = RATE_WINDOWS_DAYS.index(7)
+WORST_FIRST = (~IS_LIVE, -pl.col("status").cast(pl.Int8), pl.col("days_to_limit"))
 
 
-def fleet_metrics(view: FleetView) -> str:
-    units = np.array([labels(namespace=n, transformer=t) for n, t in view.keys], dtype=object)
-    return "".join([*_status_families(view, units), *_detail_families(view, units)])
+class FleetMetrics:
+    def __init__(self) -> None:
+        self._awaited_at: dict[str, float] = {}
+
+    def of(self, overview: Overview, store: StateStore, fleet: Fleet, now: float) -> list[bytes]:
+        units = overview.units
+        worst = units.filter("exists").select(*KEY, "status", "days_to_limit")
+        detailed = store.units(keys_of(worst.bottom_k(MOST_IN_DETAIL, by=WORST_FIRST)))
+        return [
+            _totals(units),
+            *_status_families(self._with_series(units, now)),
+            *_detail_families(detailed, fleet),
+        ]
+
+    def _with_series(self, units: pl.DataFrame, now: float) -> pl.DataFrame:
+        """A unit that was lately silent keeps its series, which tells rules that it is back."""
+        awaited = units.filter(pl.col("silent") | pl.col("never_reported"))["transformer"]
+        earlier = {name: at for name, at in self._awaited_at.items() if now - at < LINGER_SECONDS}
+        self._awaited_at = earlier | dict.fromkeys(awaited.to_list(), now)
+        healthy = pl.col("status") == Status.normal.value
+        # Live ones first, and otherwise the same ones in every scrape.
+        live_count = (healthy & IS_LIVE).cum_sum()
+        place = live_count.last() + (healthy & ~IS_LIVE).cum_sum()
+        has_room = pl.when(IS_LIVE).then(live_count).otherwise(place) <= MOST_HEALTHY
+        return units.filter(~healthy | has_room | pl.col("transformer").is_in(list(earlier)))
 
 
-def _status_families(view: FleetView, units: NDArray[np.object_]) -> Iterator[str]:
-    reported = set(view.keys) if view.never_reported else set()
-    missing = {name: labels(namespace=LIVE, transformer=name) for name in view.never_reported}
-    stateless = [unit for name, unit in missing.items() if (LIVE, name) not in reported]
-    statuses = view.status.tolist() + [Status.unknown.value] * len(stateless)
-    codes = ", ".join(f"{status.value} {status.name}" for status in Status)
-    yield gauge("status", f"{codes}.", zip([*units, *stateless], statuses, strict=True))
-
-    namespaces = [namespace for namespace, _ in view.keys] + [LIVE] * len(stateless)
-    counts = Counter(zip(namespaces, statuses, strict=True))
+def _totals(units: pl.DataFrame) -> bytes:
+    counts = {(n, status): c for n, status, c in units.group_by("namespace", "status").len().rows()}
     totals = [
-        (labels(namespace=namespace, status=status.name), counts[namespace, status])
-        for namespace in sorted({LIVE, *namespaces})
+        (labels(namespace=namespace, status=status.name), counts.get((namespace, status), 0))
+        for namespace in sorted({LIVE, *(namespace for namespace, _ in counts)})
         for status in Status
     ]
-    yield gauge("transformers", "How many transformers have each status.", totals)
+    return gauge("transformers", "How many transformers have each status.", totals).encode()
 
-    sampled = view.snapshot.last_time_us != 0
-    times = zip(units[sampled], (view.snapshot.last_time_us[sampled] / 1e6).tolist(), strict=True)
-    yield gauge("last_sample_timestamp_seconds", "When the last sample was taken.", times)
-    for name, meaning, values in (
-        ("ieee_status", "1 to 3, by IEEE C57.104.", view.snapshot.ieee_status),
-        (
-            "next_sample_due_timestamp_seconds",
-            "When to sample.",
-            view.snapshot.next_sample_due_us / 1e6,
-        ),
+
+def _status_families(units: pl.DataFrame) -> Iterator[bytes]:
+    def unless_zero(column: str) -> pl.Expr:
+        return pl.when(pl.col(column) != 0).then(column)
+
+    units = units.with_columns(labels=column_labels(*KEY))
+    codes = ", ".join(f"{status.value} {status.name}" for status in Status)
+    last, due = unless_zero("last_us") / SECOND_US, unless_zero("due_us") / SECOND_US
+    silent, unheard = (pl.when(name).then(1) for name in ("silent", "never_reported"))
+    for name, meaning, value in (
+        ("status", f"{codes}.", pl.col("status")),
+        ("last_sample_timestamp_seconds", "When the last sample was taken.", last),
+        ("ieee_status", "1 to 3, by IEEE C57.104.", unless_zero("ieee_status")),
+        ("next_sample_due_timestamp_seconds", "When to sample.", due),
+        ("silent", "Present while readings are overdue.", silent),
+        ("never_reported", "Present for a listed unit with no reading.", unheard),
     ):
-        yield gauge(
-            name, meaning, zip(units[values != 0], values[values != 0].tolist(), strict=True)
-        )
-    yield flags("silent", "Present while readings are overdue.", units[view.silent])
-    yield flags("never_reported", "Present for a listed unit with no reading.", missing.values())
+        yield column_gauge(name, meaning, units, value)
 
 
-def _detail_families(view: FleetView, units: NDArray[np.object_]) -> Iterator[str]:
-    """Live transformers come before replayed ones, and the worst first."""
-    order = view.worst_first()
-    replayed = np.array([namespace != LIVE for namespace, _ in view.keys], dtype=bool)
-    rows = order[np.argsort(replayed[order], kind="stable")][:MOST_IN_DETAIL]
+def _detail_families(units: StoredUnits, fleet: Fleet) -> Iterator[bytes]:
+    state = snapshot(units.states, [name for _, name in units.keys], fleet)
+    own = pl.DataFrame(units.keys, KEY, orient="row").select(column_labels(*KEY)).to_series()
 
-    def each(label: str, names: Sequence[str], values: NDArray[np.floating]) -> Samples:
-        for name, column in zip(names, values[rows].T, strict=True):
-            known, suffix = np.isfinite(column), f',{label}="{name}"'
-            yield from zip(units[rows[known]] + suffix, column[known].tolist(), strict=True)
+    def family(
+        name: str, meaning: str, values: NDArray[np.floating], more: Sequence[str] = ("",)
+    ) -> bytes:
+        row, column = np.isfinite(values).nonzero()
+        names = own.gather(row) + pl.Series(more).gather(column)
+        samples = pl.DataFrame({"labels": names, "value": values[row, column]})
+        return column_gauge(name, meaning, samples, pl.col("value"))
 
-    state = view.snapshot
-    yield gauge("gas_ppm", "The last trusted concentration.", each("gas", GASES, state.gases))
-    for channel, column in zip(OIL_CHANNELS, state.oil[rows].T, strict=True):
-        known = np.isfinite(column)
-        values = zip(units[rows[known]], column[known].tolist(), strict=True)
-        yield gauge(f"{channel.name}_{UNIT_SUFFIXES[channel.unit]}", "The last value.", values)
-    yield gauge(
-        "gas_rate_ppm_per_day",
-        "The rate over 7 days.",
-        each("gas", JUDGED_GASES, state.rates[:, WEEKLY]),
-    )
-    yield gauge(
+    gases, judged = ([f',gas="{gas}"' for gas in names] for names in (GASES, JUDGED_GASES))
+    yield family("gas_ppm", "The last trusted concentration.", state.gases, gases)
+    for column, channel in enumerate(OIL_CHANNELS):
+        name = f"{channel.name}_{UNIT_SUFFIXES[channel.unit]}"
+        yield family(name, "The last value.", state.oil[:, [column]])
+    yield family("gas_rate_ppm_per_day", "The rate over 7 days.", state.rates[:, WEEKLY], judged)
+    yield family(
         "time_to_limit_seconds",
         "How long a rising gas will take to reach its next limit.",
-        each("gas", JUDGED_GASES, state.days_to_limit * (DAY_US // SECOND_US)),
+        state.days_to_limit * (DAY_US // SECOND_US),
+        judged,
     )
-    yield gauge(
+    yield family(
         "fault_probability",
         "The model's probability of each fault, while one is named.",
-        each("fault", FAULTS, state.probabilities),
+        state.probabilities,
+        [f',fault="{fault}"' for fault in FAULTS],
     )

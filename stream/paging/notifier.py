@@ -34,7 +34,7 @@ from stream.paging.routing import Routing
 from stream.patience import OUTAGES
 from stream.settings import Settings
 from stream.stores.fleet_store import LiveFleet
-from stream.stores.fleet_view import read_fleet
+from stream.stores.fleet_view import IS_LIVE, read_overview, read_troubled
 from stream.stores.state_store import StatesUnavailable, connect_redis
 
 log = logging.getLogger(__name__)
@@ -136,7 +136,8 @@ class Notifier:
         now = time.time()
         try:
             fleet = self._alerts.fleet()
-            view = read_fleet(self._alerts.store, fleet, now)
+            overview = read_overview(self._alerts.store, fleet, now)
+            view = read_troubled(self._alerts.store, fleet, now, overview)
         except (*OUTAGES, StatesUnavailable):
             self._pager.check_standing(None)
             raise
@@ -149,7 +150,9 @@ class Notifier:
         )
         firing = {e: r for e, r in quiet.items() if now >= self._quiet_since[e] + waits[r.kind]}
         troubled = {report.transformer for report in quiet.values()}
-        reporting = {name for namespace, name in view.keys if namespace == LIVE} - troubled
+        awaited = [report.transformer for report in self._pager.standing()]
+        names = overview.units.filter(IS_LIVE)["transformer"]
+        reporting = set(names.filter(names.is_in(awaited))) - troubled
         self._pager.observe("clock", Findings(firing, frozenset(quiet), True), now, reporting)
 
     def _follow_alerts(self) -> None:

@@ -1,27 +1,46 @@
 """The fleet as it is now: the one place where the clock meets the engine's states."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from models.engine.snapshot import Snapshot, snapshot
+from models.gases import NO_FAULT
 from models.readings import DAY_US, to_time_us
 from models.units import Fleet
 from models.verdicts import Status
 from stream.messages import LIVE, UnitKey
 from stream.stores.standing_alerts import LINGER_SECONDS, AlertRecord
-from stream.stores.state_store import StateStore, StoredUnits
+from stream.stores.state_store import SEPARATOR, StateStore
+from stream.stores.summaries import SUMMARY
 
+KEY = {"namespace": pl.String, "transformer": pl.String}
+IS_LIVE = pl.col("namespace") == LIVE
 CATCHING_UP_SECONDS = 120
 """A monitor that advanced this lately is working through a backlog, however old its last sample."""
 
 
 @dataclass(frozen=True, slots=True)
+class Overview:
+    """Every transformer in service, of every namespace, without its state."""
+
+    units: pl.DataFrame
+    """The columns of `KEY` and `SUMMARY`, with `status` as it is to be shown, and two more.
+
+    `silent` is as in `FleetView`, and `never_reported` marks a listed unit with no reading.
+    """
+    alerts: list[AlertRecord]
+    """As in `FleetView`."""
+
+
+@dataclass(frozen=True, slots=True)
 class FleetView:
-    """Each array, and each of the snapshot's, has a row for each of `keys`."""
+    """Some transformers in full. Each array, and each of the snapshot's, has a row for each of `keys`."""
 
     keys: list[UnitKey]
     states: NDArray[np.void]
@@ -35,75 +54,117 @@ class FleetView:
     alerts: list[AlertRecord]
     """Those that stand, with `ended_at` None, and those too brief for a scrape to have seen."""
 
-    def worst_first(self) -> NDArray[np.intp]:
-        """Return the rows by status, then by how soon a gas will reach its next limit."""
-        soonest = np.fmin.reduce(self.snapshot.days_to_limit, axis=1, initial=np.inf)
-        return np.lexsort((soonest, -self.status.astype(np.int8)))
+
+def read_overview(store: StateStore, fleet: Fleet, now: float) -> Overview:
+    """Read the summaries, at `now` in epoch seconds."""
+    names, summaries = store.summaries()
+    header = f"{SEPARATOR.join(KEY)}\n".encode()
+    keys = pl.read_csv(header + names, separator=SEPARATOR, quote_char=None, schema=KEY)
+    columns = {name: np.ascontiguousarray(summaries[name]) for name in SUMMARY.names or ()}
+    silent, columns["status"] = by_the_clock(
+        *(columns[name] for name in ("status", "has_monitor", "silent_after_us", "advanced_at")),
+        now,
+    )
+    units = keys.hstack(pl.DataFrame(columns | {"silent": silent})).filter("exists")
+    units, retired = _in_service(_with_listed(units, fleet), now)
+    alerts = [record for record in store.alerts_shown(now) if record.unit not in retired]
+    if alarmed := _alarmed(alerts):
+        rows = units.with_row_index().filter(pl.col("transformer").is_in([n for _, n in alarmed]))
+        rows = rows.join(pl.DataFrame(list(alarmed), KEY, orient="row"), list(KEY), "semi")
+        units = units.with_columns(units["status"].clone().scatter(rows["index"], Status.alarm))
+    return Overview(units, _worth_showing(alerts, now))
+
+
+def read_units(store: StateStore, fleet: Fleet, now: float, keys: list[UnitKey]) -> FleetView:
+    """Return these transformers, retired or not, in no particular order."""
+    units = store.units(keys)
+    judged = snapshot(units.states, [name for _, name in units.keys], fleet)
+    silent, status = by_the_clock(
+        judged.status, judged.has_monitor, judged.silent_after_us, units.advanced_at, now
+    )
+    alerts = store.alerts(*keys) if keys else []
+    if alarmed := _alarmed(alerts):
+        status[[key in alarmed for key in units.keys]] = Status.alarm
+    # An operator's event creates a state, but is not a report.
+    unheard = set(keys).difference(compress(units.keys, judged.last_time_us != 0))
+    never = sorted(name for space, name in unheard if space == LIVE and name in fleet.transformers)
+    shown = _worth_showing(alerts, now)
+    return FleetView(units.keys, units.states, judged, silent, status, never, shown)
 
 
 def read_fleet(
     store: StateStore, fleet: Fleet, now: float, only: UnitKey | None = None
 ) -> FleetView:
-    """Return `only` one transformer, or all that are not retired, at `now` in epoch seconds."""
-    units = store.unit(*only) if only else store.units()
-    retirements = {} if only else _retirements_us(fleet, now)
-    units, retired = _in_service(units, retirements, fleet, now)
-    judged = snapshot(units.states, [name for _, name in units.keys], fleet)
-    silent, status = by_the_clock(judged, units.advanced_at, now)
-    # An operator's event creates a state, but is not a report.
-    reported = set(compress(units.keys, judged.last_time_us != 0))
-    listed = [(LIVE, name) for name in fleet.transformers if only in (None, (LIVE, name))]
-    alerts = [record for record in store.alerts(only) if record.unit not in retired]
-    # A late reading's alarm may stand before its transformer can be judged again.
-    if alarmed := {r.unit for r in alerts if r.ended_at is None and r.alert.status == "alarm"}:
-        status[[key in alarmed for key in units.keys]] = Status.alarm
-    return FleetView(
-        keys=units.keys,
-        states=units.states,
-        snapshot=judged,
-        silent=silent,
-        status=status.astype(np.uint8),
-        never_reported=[key[1] for key in listed if key not in reported and key not in retired],
-        alerts=_worth_showing(alerts, now),
-    )
+    """Return `only` one transformer, or all that are not retired."""
+    keys = [only] if only else keys_of(read_overview(store, fleet, now).units)
+    return read_units(store, fleet, now, keys)
+
+
+def read_troubled(store: StateStore, fleet: Fleet, now: float, overview: Overview) -> FleetView:
+    """Return the live transformers whose readings are awaited, with the whole fleet's alerts."""
+    awaited = overview.units.filter(pl.col("silent") | pl.col("never_reported"), IS_LIVE)
+    return replace(read_units(store, fleet, now, keys_of(awaited)), alerts=overview.alerts)
+
+
+def keys_of(units: pl.DataFrame) -> list[UnitKey]:
+    return list(zip(*(units[name].to_list() for name in KEY), strict=True))
 
 
 def by_the_clock(
-    judged: Snapshot, advanced_at: NDArray[np.float64], now: float
+    status: NDArray[np.uint8],
+    has_monitor: NDArray[np.bool_],
+    silent_after_us: NDArray[np.int64],
+    advanced_at: NDArray[np.float64],
+    now: float,
 ) -> tuple[NDArray[np.bool_], NDArray[np.uint8]]:
     """Return which transformers are silent or overdue, and the status to show for each."""
-    catching_up = judged.has_monitor & (now - advanced_at <= CATCHING_UP_SECONDS)
-    silent = (now * 1e6 > judged.silent_after_us) & ~catching_up
-    return silent, np.where(silent, np.maximum(judged.status, Status.unknown), judged.status)
+    catching_up = has_monitor & (now - advanced_at <= CATCHING_UP_SECONDS)
+    silent = (now * 1e6 > silent_after_us) & ~catching_up
+    return silent, np.where(silent, np.maximum(status, Status.unknown.value), status)
 
 
-def _retirements_us(fleet: Fleet, now: float) -> dict[UnitKey, int]:
-    """Return the end of the last day in service, for each transformer that has reached that day."""
-    today = datetime.fromtimestamp(now, UTC).date()
-    return {
-        (LIVE, name): to_time_us(datetime.combine(unit.retired, time(), UTC)) + DAY_US
-        for name, unit in fleet.transformers.items()
-        if unit.retired and unit.retired <= today
-    }
+def _alarmed(alerts: list[AlertRecord]) -> set[UnitKey]:
+    """A late reading's alarm may stand before its transformer can be judged again."""
+    return {r.unit for r in alerts if r.ended_at is None and r.alert.status == "alarm"}
 
 
-def _in_service(
-    units: StoredUnits, retirements_us: dict[UnitKey, int], fleet: Fleet, now: float
-) -> tuple[StoredUnits, set[UnitKey]]:
+@lru_cache(maxsize=2)
+def _listed(fleet: Fleet) -> pl.DataFrame:
+    """`retires_us` is the end of the last day in service."""
+    ends = [
+        unit.retired and to_time_us(datetime.combine(unit.retired, time(), UTC)) + DAY_US
+        for unit in fleet.transformers.values()
+    ]
+    schema = {"transformer": pl.String, "retires_us": pl.Int64}
+    return pl.DataFrame([list(fleet.transformers), ends], schema, orient="col")
+
+
+def _with_listed(units: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
+    """Add what the fleet file says, and a row for each unit that only it knows."""
+    if not fleet.transformers:
+        return units.with_columns(retires_us=pl.lit(None, pl.Int64), never_reported=False)
+    live, replayed = units.filter(IS_LIVE), units.filter(~IS_LIVE)
+    live = live.join(_listed(fleet).with_columns(listed=True), "transformer", "full", coalesce=True)
+    unheard = {"namespace": LIVE, "status": Status.unknown.value, "fault": NO_FAULT}
+    return (
+        pl.concat([live, replayed], how="diagonal")
+        .with_columns(pl.col(name).fill_null(value) for name, value in unheard.items())
+        .with_columns(pl.col("days_to_limit").fill_null(np.inf))
+        .with_columns(pl.exclude(*KEY, "retires_us").fill_null(strategy="zero"))
+        .with_columns(never_reported=pl.col("listed") & (pl.col("last_us") == 0))
+        .drop("listed")
+    )
+
+
+def _in_service(units: pl.DataFrame, now: float) -> tuple[pl.DataFrame, set[UnitKey]]:
     """Split off the retired transformers. Any sign of life outweighs the fleet file."""
-    if not retirements_us:
-        return units, set()
-    retired = set(retirements_us)
-    rows = [row for row, key in enumerate(units.keys) if key in retired]
-    judged = snapshot(units.states[rows], [units.keys[row][1] for row in rows], fleet)
-    for row, silent_after_us in zip(rows, judged.silent_after_us, strict=True):
-        end_us = retirements_us[units.keys[row]]
-        sampled_since = units.states["last_us"][row].max() >= end_us
-        punctual = now * 1e6 <= min(silent_after_us, end_us)
-        if sampled_since or punctual or now - units.advanced_at[row] <= CATCHING_UP_SECONDS:
-            retired.remove(units.keys[row])
-    kept = np.array([key not in retired for key in units.keys], dtype=bool)
-    return units.take(kept), retired
+    end_us, now_us = pl.col("retires_us"), int(now * 1e6)
+    sampled_since = pl.col("newest_us") >= end_us
+    punctual = now_us <= pl.min_horizontal("silent_after_us", end_us)
+    arriving = now - pl.col("advanced_at") <= CATCHING_UP_SECONDS
+    has_left = (now_us >= end_us - DAY_US) & ~(sampled_since | punctual | arriving)
+    is_retired = units.select(has_left.fill_null(False)).to_series()
+    return units.filter(~is_retired).drop("retires_us"), set(keys_of(units.filter(is_retired)))
 
 
 def _worth_showing(records: list[AlertRecord], now: float) -> list[AlertRecord]:

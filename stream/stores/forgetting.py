@@ -2,9 +2,10 @@
 
 from models.errors import DgawatchError
 from stream.messages import LIVE
+from stream.patience import patience
 from stream.settings import Settings
 from stream.stores.database import connect
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores.state_store import Overtaken, StateStore, connect_redis
 
 
 def forget_namespace(settings: Settings, namespace: str) -> int:
@@ -26,5 +27,5 @@ def forget_namespace(settings: Settings, namespace: str) -> int:
             [namespace],
         )
         for partition, names in partitions:
-            store.forget(partition, [(namespace, name) for name in names])
+            patience(Overtaken)(store.forget)(partition, [(namespace, name) for name in names])
     return deleted.rowcount

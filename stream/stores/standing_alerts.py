@@ -4,6 +4,8 @@ The engine's state alone says which alerts stand. These records only give its no
 and PostgreSQL's `alerts` table is their log.
 """
 
+from math import inf
+
 import msgspec
 from msgspec.structs import replace
 
@@ -30,6 +32,12 @@ class AlertRecord(msgspec.Struct, frozen=True):
     def held(self) -> bool:
         """Whether it stands on a real transformer, but a backfill has kept it from paging."""
         return self.ended_at is None and self.alert.namespace == LIVE and not self.alert.pages
+
+
+def shown_until(records: list[AlertRecord]) -> float:
+    """Return the wall time after which none of one transformer's records need be shown."""
+    ends = (inf if r.ended_at is None else r.fired_at + LINGER_SECONDS for r in records)
+    return max(ends, default=0)
 
 
 def open_alerts(records: list[AlertRecord]) -> dict[str, AlertMessage]:

@@ -1,28 +1,31 @@
 """What is true now, in Redis: each transformer's state and alerts, by partition."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from itertools import chain, compress
-from typing import Any, Self
+from itertools import batched, chain, compress
+from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
 import numpy as np
 import redis
-from cramjam import lz4
 from numpy.typing import NDArray
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from models.engine.state import NEVER_US, STATE_DTYPE, STATE_FORMAT, new_states
+from models.engine.state import STATE_FORMAT
 from models.errors import DgawatchError
+from models.units import Fleet
 from stream.kafka.decoding import Record
 from stream.kafka.topics import home_partition
 from stream.messages import UnitKey
 from stream.settings import Settings
 from stream.stores.staleness import Stale, Waiting
-from stream.stores.standing_alerts import AlertRecord
+from stream.stores.standing_alerts import AlertRecord, shown_until
+from stream.stores.stored_units import NO_SLOT, StoredUnits, notes_of
+from stream.stores.summaries import SUMMARY, summarise
 
 PREFIX = f"dgawatch:{STATE_FORMAT}:"  # The number is the format of everything under it.
 LAYOUT, COUNTERS, WORKERS = (PREFIX + name for name in ("partitions", "counters", "workers"))
@@ -30,21 +33,16 @@ SEPARATOR = "\x1f"  # Names hold no control characters.
 WORKER_TIMEOUT_SECONDS = 30
 LATENCY_BOUNDS_SECONDS = (0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0, 30.0, 300.0, float("inf"))
 
-# The state is opaque here, because NumPy copies a structure field by field, which is slow.
-_RECORD = np.dtype(
-    [
-        ("advanced_at", "<f8"),
-        ("settings", "<u8"),
-        ("rows", "<i8"),
-        ("set_aside_us", "<i8"),
-        ("holds_alerts", "?"),
-        ("in_backfill", "?"),
-        ("state", f"V{STATE_DTYPE.itemsize}"),
-    ]
-)
-_NOTES = (_RECORD.names or ())[:-1]
-_NEW_RECORD = np.array([(0, 0, 0, NEVER_US, 0, 0, new_states(1).tobytes())], _RECORD).tobytes()
-REMEMBERED_BYTES = 128 * 2**20
+FIELDS_PER_COMMAND = 2000
+# One command for each run of slots would cost the worker more than the state does.
+_WRITE_RUNS = """
+local from = 1
+for run = 1, #ARGV[1], 8 do
+    local start, size = struct.unpack('<i4i4', ARGV[1], run)
+    redis.call('SETRANGE', KEYS[1], start, string.sub(ARGV[2], from, from + size - 1))
+    from = from + size
+end
+"""
 
 _DECODERS: dict[str, Any] = {
     "alerts": msgspec.json.Decoder(list[AlertRecord]).decode,
@@ -72,6 +70,8 @@ class Progress:
     """The last id in PostgreSQL's `to_judge` that has been noted."""
     fleet: int = 0
     """A digest of the fleet settings for which the states were last checked."""
+    slots: int = 0
+    """How many summaries the partition has."""
 
     def unsaved(self, records: Sequence[Record]) -> Sequence[Record]:
         """Drop redelivered records. A broker that lost its tail reuses offsets, but not times."""
@@ -80,55 +80,15 @@ class Progress:
         return [r for r in records if r.offset >= offset or r.timestamp > self.received_ms]
 
 
-@dataclass(frozen=True, slots=True)
-class StoredUnits:
-    """Each array has a row for each of `keys`."""
-
-    keys: list[UnitKey]
-    states: NDArray[np.void]
-    advanced_at: NDArray[np.float64]
-    """The wall time when the state last took a new reading from its `watched_source`."""
-    settings: NDArray[np.uint64]
-    """A digest of the settings under which its history was judged."""
-    rows: NDArray[np.int64]
-    """About how long its history is."""
-    set_aside_us: NDArray[np.int64]
-    """The time of its newest reading that was corrected or retracted."""
-    holds_alerts: NDArray[np.bool_]
-    """Whether any of its alerts is `held`."""
-    in_backfill: NDArray[np.bool_]
-
-    @classmethod
-    def from_records(cls, keys: list[UnitKey], values: Iterable[bytes | None]) -> Self:
-        """None stands for a transformer that has never reported."""
-        records = np.frombuffer(
-            b"".join([lz4.decompress_block(v) if v else _NEW_RECORD for v in values]), _RECORD
-        )
-        states = records["state"].copy().view(STATE_DTYPE)
-        return cls(keys, states, *(records[name].copy() for name in _NOTES))
-
-    def to_records(self) -> list[bytes]:
-        records = np.empty(len(self.keys), _RECORD)
-        for name in _NOTES:
-            records[name] = getattr(self, name)
-        records["state"] = self.states.view(_RECORD["state"])
-        whole, size = records.view(np.uint8).data, _RECORD.itemsize
-        # Compressed, a state costs Redis a fraction of the memory and time.
-        return [
-            bytes(lz4.compress_block(whole[at : at + size])) for at in range(0, len(whole), size)
-        ]
-
-    def take(self, kept: NDArray[np.bool_]) -> Self:
-        arrays = (getattr(self, name)[kept] for name in ("states", *_NOTES))
-        return type(self)(list(compress(self.keys, kept)), *arrays)
-
-
 @dataclass(slots=True)
 class Update:
     """What to write to a partition in one step. None deletes a transformer's entry."""
 
     units: StoredUnits | None = None
     removed: list[UnitKey] = field(default_factory=list)
+    """Some of `units`."""
+    fleet: Fleet = field(default_factory=Fleet)
+    """The settings under which to summarise `units`."""
     alerts: dict[UnitKey, list[AlertRecord]] = field(default_factory=dict)
     stale: dict[UnitKey, Stale | None] = field(default_factory=dict)
     waiting: dict[UnitKey, Waiting | None] = field(default_factory=dict)
@@ -157,19 +117,14 @@ def _key(kind: str, partition: int) -> str:
     return f"{PREFIX}{kind}:{partition}"
 
 
-@dataclass(slots=True)
-class _Written:
-    """Records that this process saved, which Redis still holds while the revision is this one."""
-
-    revision: bytes | None = None
-    records: dict[UnitKey, bytes] = field(default_factory=dict)
-    size: int = 0
+def _unit_key(field: bytes) -> UnitKey:
+    namespace, transformer = field.decode().split(SEPARATOR)
+    return namespace, transformer
 
 
 class StateStore:
     def __init__(self, client: redis.Redis) -> None:
         self.client: Any = client
-        self._written: dict[int, _Written] = {}
 
     # What workers use. Each write names the revision that it is based on.
 
@@ -178,21 +133,10 @@ class StateStore:
         revision, offset, *numbers = fields
         return Progress(revision, int(offset) if offset else None, *(int(n or 0) for n in numbers))
 
-    def load(
-        self, partition: int, keys: list[UnitKey], at: Progress | None = None
-    ) -> tuple[StoredUnits, list[UnitKey]]:
-        """Return the units, and the keys of those that are new.
-
-        Given the partition's progress, ask Redis only for those that we did not write last.
-        """
-        written = self._written.get(partition)
-        known = written.records if written and at and at.revision == written.revision else {}
-        values = list(map(known.get, keys))
-        if unknown := [key for key, value in zip(keys, values, strict=True) if value is None]:
-            fetched = iter(self._values("units", partition, unknown))
-            values = [value or next(fetched) for value in values]
-        new = [key for key, value in zip(keys, values, strict=True) if value is None]
-        return StoredUnits.from_records(keys, values), new
+    def load(self, partition: int, keys: list[UnitKey]) -> tuple[StoredUnits, list[UnitKey]]:
+        """Return the units, and the keys of those that are new."""
+        units = StoredUnits.from_records(keys, self._values("units", partition, keys))
+        return units, [keys[row] for row in np.flatnonzero(units.slot == NO_SLOT).tolist()]
 
     def load_alerts(self, partition: int, keys: list[UnitKey]) -> dict[UnitKey, list[AlertRecord]]:
         found = self.entries("alerts", partition, keys)
@@ -209,9 +153,10 @@ class StateStore:
 
     def each_settings(self, partition: int) -> Iterator[tuple[UnitKey, int, int]]:
         """Yield each transformer's key, `settings` and `rows`."""
-        for key, value in self._scan_partition("units", partition):
-            (record,) = np.frombuffer(bytes(lz4.decompress_block(value)), _RECORD)
-            yield key, int(record["settings"]), int(record["rows"])
+        for found in batched(self._scan_partition("units", partition), 2000, strict=False):
+            keys, records = zip(*found, strict=True)
+            notes = notes_of(records)
+            yield from zip(keys, notes["settings"].tolist(), notes["rows"].tolist(), strict=True)
 
     def count(self, partitions: int) -> int:
         pipeline = self.client.pipeline(transaction=False)
@@ -224,18 +169,17 @@ class StateStore:
         progress_key = _key("progress", partition)
         # A counter would repeat itself after Redis is emptied.
         saved = replace(based_on, revision=b"%d" % time.time_ns(), **reached)
-        units = update.units
-        records = dict(zip(units.keys, units.to_records(), strict=True)) if units else {}
         with self.client.pipeline() as pipeline:
             pipeline.watch(progress_key)
             if pipeline.hget(progress_key, "revision") != based_on.revision:
                 raise Overtaken
             pipeline.multi()
-            if records:
-                pairs = zip(map(SEPARATOR.join, records), records.values(), strict=True)
-                pipeline.execute_command("HSET", _key("units", partition), *chain(*pairs))
-            if update.removed:
-                pipeline.hdel(_key("units", partition), *map(SEPARATOR.join, update.removed))
+            if update.units and update.units.keys:
+                slots = _write_units(pipeline, partition, update.units, update, based_on.slots)
+                saved = replace(saved, slots=slots)
+            if update.alerts:
+                ends = {SEPARATOR.join(k): shown_until(v) for k, v in update.alerts.items()}
+                pipeline.zadd(_key("shown", partition), ends)
             for kind in _DECODERS:
                 entries = {SEPARATOR.join(k): v for k, v in getattr(update, kind).items()}
                 if kept := {k: msgspec.json.encode(v) for k, v in entries.items() if v}:
@@ -250,20 +194,7 @@ class StateStore:
                 pipeline.execute()
             except redis.WatchError:
                 raise Overtaken from None
-        written = self._written.get(partition)
-        if not written or written.revision != based_on.revision or update.removed:
-            written = self._written[partition] = _Written()
-        written.revision = saved.revision
-        if not update.removed:
-            self._remember(written, records)
         return saved
-
-    def _remember(self, written: _Written, records: dict[UnitKey, bytes]) -> None:
-        replaced = [written.records.pop(key, b"") for key in records]
-        written.size -= sum(map(len, replaced))
-        if sum(each.size for each in self._written.values()) < REMEMBERED_BYTES:
-            written.records |= records
-            written.size += sum(map(len, records.values()))
 
     def announce(self, worker: str, partitions: int, model_version: int) -> None:
         """Record that a worker is alive, and forget those that are not."""
@@ -275,10 +206,11 @@ class StateStore:
         pipeline.set(LAYOUT, partitions).execute()
 
     def forget(self, partition: int, keys: list[UnitKey]) -> None:
-        pipeline = self.client.pipeline()
-        for kind in ("units", *_DECODERS):
-            pipeline.hdel(_key(kind, partition), *map(SEPARATOR.join, keys))
-        pipeline.hset(_key("progress", partition), "revision", time.time_ns()).execute()
+        """Raise `Overtaken` if a worker wrote to the partition meanwhile."""
+        progress = self.progress(partition)
+        update = Update(self.load(partition, keys)[0], keys, alerts={key: [] for key in keys})
+        update.stale, update.waiting = dict.fromkeys(keys), dict.fromkeys(keys)
+        self.save(partition, progress, update)
 
     def drop_older_formats(self) -> None:
         for version in range(1, STATE_FORMAT):
@@ -287,16 +219,24 @@ class StateStore:
 
     # What pages and metrics use.
 
-    def units(self) -> StoredUnits:
-        """Return every transformer of every namespace."""
-        found = dict(self._scan("units"))
-        return StoredUnits.from_records(list(found), found.values())
+    def summaries(self) -> tuple[bytes, NDArray[np.void]]:
+        """Return a line of namespace, `SEPARATOR` and name, and a `SUMMARY`, for every slot."""
+        names, rows = [], []
+        for partition in range(self._whole_partitions()):
+            found = self.client.mget(_key("names", partition), _key("summaries", partition))
+            names.append(found[0] or b"")
+            rows.append(found[1] or b"")
+        self._whole_partitions()  # Redis may have been emptied meanwhile.
+        return b"".join(names), np.frombuffer(b"".join(rows), SUMMARY)
+
+    def units(self, keys: list[UnitKey] | None = None) -> StoredUnits:
+        """Return those of these transformers that have a state, or all of every namespace."""
+        found = dict(self._scan("units") if keys is None else self._find("units", keys))
+        return StoredUnits.from_records(list(found), list(found.values()))
 
     def unit(self, namespace: str, transformer: str) -> StoredUnits:
         """Return one transformer, or none if it has never reported."""
-        partition = home_partition(transformer, self._whole_partitions())
-        units, new = self.load(partition, [(namespace, transformer)])
-        return StoredUnits.from_records([], []) if new else units
+        return self.units([(namespace, transformer)])
 
     def names(self, namespace: str) -> list[str]:
         partitions = range(self._whole_partitions())
@@ -304,11 +244,20 @@ class StateStore:
         keys = (field.decode().split(SEPARATOR) for field in fields)
         return [name for space, name in keys if space == namespace]
 
-    def alerts(self, key: UnitKey | None = None) -> list[AlertRecord]:
-        """Return the standing and lately ended alerts of one transformer, or of all."""
-        if key:
-            return self.load_alerts(home_partition(key[1], self._whole_partitions()), [key])[key]
-        return [record for _, text in self._scan("alerts") for record in _DECODERS["alerts"](text)]
+    def alerts(self, *keys: UnitKey) -> list[AlertRecord]:
+        """Return the standing and lately ended alerts of these transformers, or of all."""
+        return _alert_records(self._find("alerts", keys) if keys else self._scan("alerts"))
+
+    def alerts_shown(self, now: float) -> list[AlertRecord]:
+        """Return the same of only those transformers that have any to show."""
+        found: list[AlertRecord] = []
+        for partition in range(self._whole_partitions()):
+            fields = self.client.zrangebyscore(_key("shown", partition), now, "inf")
+            if fields:
+                values = self.client.hmget(_key("alerts", partition), fields)
+                found += _alert_records(zip(fields, values, strict=True))
+        self._whole_partitions()
+        return found
 
     def counters(self) -> dict[str, float]:
         """Return `assessed`, `alerts`, `latency_sum` and a `latency_BOUND` count per bucket."""
@@ -323,8 +272,19 @@ class StateStore:
         return {name: version for name, (seen, version) in beats.items() if seen > since}
 
     def _values(self, kind: str, partition: int, keys: list[UnitKey]) -> list[bytes | None]:
-        fields = list(map(SEPARATOR.join, keys))
-        return self.client.hmget(_key(kind, partition), fields) if keys else []
+        name, values = _key(kind, partition), []
+        for fields in batched(map(SEPARATOR.join, keys), FIELDS_PER_COMMAND, strict=False):
+            values += self.client.execute_command("HMGET", name, *fields)
+        return values
+
+    def _find(self, kind: str, keys: Iterable[UnitKey]) -> Iterator[tuple[UnitKey, bytes]]:
+        partitions, by_partition = self._whole_partitions(), defaultdict(list)
+        for key in keys:
+            by_partition[home_partition(key[1], partitions)].append(key)
+        for partition, own in by_partition.items():
+            pairs = zip(own, self._values(kind, partition, own), strict=True)
+            yield from ((key, value) for key, value in pairs if value)
+        self._whole_partitions()
 
     def _scan(self, kind: str) -> Iterator[tuple[UnitKey, bytes]]:
         for partition in range(self._whole_partitions()):
@@ -333,14 +293,42 @@ class StateStore:
 
     def _scan_partition(self, kind: str, partition: int) -> Iterator[tuple[UnitKey, bytes]]:
         for name, value in self.client.hscan_iter(_key(kind, partition), count=2000):
-            namespace, transformer = name.decode().split(SEPARATOR)
-            yield (namespace, transformer), value
+            yield _unit_key(name), value
 
     def _whole_partitions(self) -> int:
-        partitions = int(self.client.get(LAYOUT) or 0)
-        if not partitions or any(self.progress(p).offset is None for p in range(partitions)):
+        partitions, pipeline = int(self.client.get(LAYOUT) or 0), self.client.pipeline(False)
+        for partition in range(partitions):
+            pipeline.hget(_key("progress", partition), "offset")
+        if not partitions or not all(pipeline.execute()):
             raise StatesUnavailable(
                 "Redis does not hold the fleet's states yet. A worker rebuilds them from history: "
                 "check that a worker, the archiver and PostgreSQL are running."
             )
         return partitions
+
+
+def _alert_records(entries: Iterable[tuple[object, bytes | None]]) -> list[AlertRecord]:
+    return [record for _, text in entries if text for record in _DECODERS["alerts"](text)]
+
+
+def _write_units(
+    pipeline: Any, partition: int, units: StoredUnits, update: Update, slots: int
+) -> int:
+    """Queue the records and their summaries, and return how many slots there will then be."""
+    fields, is_new = list(map(SEPARATOR.join, units.keys)), units.slot == NO_SLOT
+    units = replace(units, slot=np.where(is_new, slots + is_new.cumsum() - 1, units.slot))
+    if is_new.any():
+        pipeline.append(_key("names", partition), "\n".join([*compress(fields, is_new), ""]))
+    pairs = chain.from_iterable(zip(fields, units.to_records(), strict=True))
+    for some in batched(pairs, 2 * FIELDS_PER_COMMAND, strict=False):
+        pipeline.execute_command("HSET", _key("units", partition), *some)
+    summaries = summarise(units, update.fleet)
+    if removed := set(update.removed):
+        pipeline.hdel(_key("units", partition), *map(SEPARATOR.join, removed))
+        summaries["exists"] = [key not in removed for key in units.keys]
+    order = np.argsort(units.slot)
+    firsts = np.flatnonzero(np.diff(units.slot[order], prepend=-2) != 1)
+    runs = np.column_stack([units.slot[order[firsts]], np.diff(firsts, append=len(order))])
+    places = (runs * SUMMARY.itemsize).astype("<i4").tobytes()
+    pipeline.eval(_WRITE_RUNS, 1, _key("summaries", partition), places, summaries[order].tobytes())
+    return slots + int(is_new.sum())
