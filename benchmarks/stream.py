@@ -3,106 +3,105 @@
 import json
 import subprocess
 import sys
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import accumulate, product
-
-import msgspec
-import numpy as np
+from itertools import product
+from typing import Any
 
 from benchmarks.harness import parser, report, throwaway_stack, wait_until
-from benchmarks.stream_designs import DESIGNS
+from benchmarks.stream_designs import DESIGNS, TUNINGS, WARM_UP_SECONDS
+from benchmarks.workloads import LOT_READINGS, WORKLOADS, Feed, Workload
 from dgawatch.output import say
 from dgawatch.settings import child_environment
-from simulator.fleet import simulate_fleet
 from stream.kafka.outbox import Outbox
-from stream.kafka.topics import READINGS, WORKERS, admin_client, home_partition
-from stream.messages import LIVE, as_messages
+from stream.kafka.topics import WORKERS, admin_client
 from stream.settings import Settings
 from stream.stores.state_store import connect_redis
 
-TRANSFORMERS = 1000
-ROUNDS_PER_LOT = 200
-YEARS = range(2001, 2026)  # Another is added whenever a design is too quick for those so far.
+END = datetime(2026, 1, 1, tzinfo=UTC)
+MOST_READINGS = 9_900_000  # What the simulator makes at once.
 
 
-def preload(settings: Settings, year: int, per_message: int) -> int:
-    """Publish a year of hourly readings in order of time, and return the number of messages."""
-    say("Preloading a year of readings")
-    outbox, messages = Outbox(settings), 0
-    end = datetime(year, 1, 1, tzinfo=UTC)
-    fleet = simulate_fleet(TRANSFORMERS, 365, seed=6, end=end, interval_hours=1).readings
-    lot_rows = TRANSFORMERS * ROUNDS_PER_LOT
-    for start in range(0, len(fleet), lot_rows):
-        by_name: dict[str, list[object]] = {}
-        packs = []
-        for reading in as_messages(
-            fleet.take(np.arange(start, min(start + lot_rows, len(fleet)))), LIVE
-        ):
-            pack = by_name.setdefault(reading.transformer, [])
-            pack.append(reading)
-            if len(pack) == per_message:
-                packs.append((reading.transformer, by_name.pop(reading.transformer)))
-        messages += len(packs)
-        outbox.deliver(
-            (
-                READINGS,
-                home_partition(name, settings.partitions),
-                name,
-                msgspec.json.encode(pack if per_message > 1 else pack[0]),
-            )
-            for name, pack in packs
+class Backlog:
+    """Messages on the broker. More are added whenever a design is too quick for those so far."""
+
+    def __init__(self, settings: Settings, workload: Workload) -> None:
+        self.settings, self.messages = settings, 0
+        self.feed = Feed(workload, MOST_READINGS / workload.transformers / 24, END)
+        self._lots = self.feed.letters(settings.partitions)
+
+    def extend(self, readings: float) -> None:
+        say("Preloading readings")
+        outbox, before = Outbox(self.settings), self.messages
+        for _, lot in zip(range(int(readings // LOT_READINGS) + 1), self._lots, strict=False):
+            outbox.deliver(lot)
+            self.messages += len(lot)
+        if self.messages == before:
+            sys.exit("The readings ran out. Give fewer --seconds.")
+
+    def rewind(self) -> bool:
+        """Restore Redis and forget the last run's offsets, once its consumer has timed out."""
+        with admin_client(self.settings) as admin:
+            states = {group["group_state"] for group in admin.list_groups()}
+            if states - {"Empty"}:
+                return False
+            if states:
+                admin.delete_groups([WORKERS])
+        connect_redis(self.settings).flushall()
+        if self.feed.workload.past_days:
+            self.feed.save_states(self.settings)
+        return True
+
+
+def measure(backlog: Backlog, design: str, work: str, seconds: float, tuning: Any) -> list[float]:
+    """Return the messages, seconds, CPU seconds and peak kB of one run."""
+    while True:
+        wait_until(backlog.rewind)
+        arguments = [design, work, str(seconds), str(backlog.messages), *tuning]
+        printed = subprocess.check_output(
+            [sys.executable, "-m", "benchmarks.stream_designs", *arguments],
+            env=child_environment(backlog.settings),
+            timeout=seconds + 180,
         )
-    return messages
+        if run := json.loads(printed.splitlines()[-1]):
+            return run
+        backlog.extend(backlog.messages * backlog.feed.workload.per_message / 2)
 
 
-def rewind(settings: Settings) -> bool:
-    """Empty Redis and forget the last run's offsets, once its consumer has timed out."""
-    connect_redis(settings).flushall()
-    with admin_client(settings) as admin:
-        states = {group["group_state"] for group in admin.list_groups()}
-        if states - {"Empty"}:
-            return False
-        if states:
-            admin.delete_groups([WORKERS])
-    return True
-
-
-def measure(
-    settings: Settings, design: str, work: str, seconds: float, available: int
-) -> list[float] | None:
-    """Return the messages, seconds and CPU seconds of one run, or None if the messages ran out."""
-    wait_until(lambda: rewind(settings))
-    arguments = [design, work, str(seconds), str(available)]
-    printed = subprocess.check_output(
-        [sys.executable, "-m", "benchmarks.stream_designs", *arguments],
-        env=child_environment(settings),
-        timeout=seconds + 180,
-    )
-    return json.loads(printed.splitlines()[-1])
-
-
-def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--seconds", type=float, default=10)
-    options.add_argument("--per-message", type=int, default=1, choices=[1, 10, 100])
-    options.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
-    options.add_argument("--works", nargs="+", default=["full", "transport"])
-    chosen = options.parse_args()
+def run_workload(name: str, workload: Workload, chosen: Any) -> Iterator[dict[str, Any]]:
     with throwaway_stack(kafka_session_seconds=4) as stack:
-        totals = accumulate(preload(stack.settings, year, chosen.per_message) for year in YEARS)
-        available = next(totals)
+        backlog = Backlog(stack.settings, workload)
+        backlog.extend((chosen.seconds + WARM_UP_SECONDS) * 500_000)
         for work, design in product(chosen.works, chosen.designs):
-            while not (run := measure(stack.settings, design, work, chosen.seconds, available)):
-                available = next(totals)
-            messages, seconds, cpu_seconds = run
-            readings = messages * chosen.per_message
-            row = {
+            tunings = TUNINGS.get(design, [()])
+            runs = [measure(backlog, design, work, chosen.seconds, each) for each in tunings]
+            messages, seconds, cpu_seconds, peak_kb = max(runs, key=lambda run: run[0] / run[1])
+            readings = messages * workload.per_message
+            yield {
+                "workload": name,
                 "design": design,
                 "work": work,
                 "readings_per_second": round(readings / seconds),
                 "cpu_us_per_reading": round(cpu_seconds / readings * 1e6, 2),
                 "seconds": round(seconds, 1),
+                "peak_mb": round(peak_kb / 1024),
             }
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--seconds", type=float, default=8)
+    options.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    options.add_argument("--per-message", type=int, help="run only `packed`, with so many in each")
+    options.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
+    options.add_argument("--works", nargs="+", choices=["full", "transport"], default=["full"])
+    chosen = options.parse_args()
+    workloads = {name: WORKLOADS[name] for name in chosen.workloads}
+    if chosen.per_message:
+        workloads = {"packed": replace(WORKLOADS["packed"], per_message=chosen.per_message)}
+    for name, workload in workloads.items():
+        for row in run_workload(name, workload, chosen):
             report(row, chosen.format)
 
 

@@ -8,13 +8,15 @@ publish through their framework's own producer, without waiting, and skip the pr
 import asyncio
 import gc
 import os
+import resource
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from dgawatch.output import print_jsonl
 from dgawatch.settings import load_settings
@@ -22,15 +24,16 @@ from models.engine.judge import judge
 from models.learning.model import default_model
 from models.units import Fleet
 from stream.kafka.clients import confluent_config
-from stream.kafka.decoding import Record, decode
-from stream.kafka.outbox import Outbox
-from stream.kafka.topics import ASSESSMENTS, READINGS, WORKERS
+from stream.kafka.decoding import Record, decode, decode_in_steps
+from stream.kafka.outbox import Letter, Outbox
+from stream.kafka.topics import ASSESSMENTS, READINGS, WORKERS, home_partition
 from stream.settings import Settings
 from stream.stores.state_store import PREFIX, SEPARATOR, StateStore, connect_redis
-from stream.worker import results
-from stream.worker.processor import Processor, _steps
+from stream.worker.processor import Processor
+from stream.worker.results import assessment_messages
 
 WARM_UP_SECONDS = 3
+ROWS_PER_RESULT = 30_000
 
 
 class Stopwatch:
@@ -51,19 +54,22 @@ class Stopwatch:
                 self._start = (now, time.process_time(), self._done)
         elif now - self._start[0] >= self._seconds:
             began, cpu, done = self._start
-            print_jsonl([[self._done - done, now - began, time.process_time() - cpu]])
+            peak_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            print_jsonl([[self._done - done, now - began, time.process_time() - cpu, peak_kb]])
             os._exit(0)
         if self._done >= self._available:
             print_jsonl([None])  # The messages ran out before the time did.
             os._exit(0)
 
 
-def transported(records: Sequence[Record], partition: int) -> bytes:
-    """The transport-only work: decode, and encode the readings as a result."""
-    batch, _ = decode(records, partition)
-    columns = batch.readings
-    arrays = (columns.unit, columns.time_us, columns.gases)
-    return msgspec.msgpack.encode([batch.units, *(array.tobytes() for array in arrays)])
+def transported(records: Sequence[Record], partition: int) -> Iterator[Letter]:
+    """The transport-only work: decode, and encode the readings as results."""
+    for _, batch, _ in decode_in_steps(records, partition):
+        for start in range(0, len(batch), ROWS_PER_RESULT):
+            part = batch.take(np.arange(start, min(start + ROWS_PER_RESULT, len(batch))))
+            arrays = (part.readings.unit, part.readings.time_us, part.readings.gases)
+            result = msgspec.msgpack.encode([part.units, *(array.tobytes() for array in arrays)])
+            yield ASSESSMENTS, partition, None, result
 
 
 def batch_processor(settings: Settings, work: str, watch: Stopwatch, **options: Any) -> Processor:
@@ -74,8 +80,7 @@ def batch_processor(settings: Settings, work: str, watch: Stopwatch, **options: 
             if work == "full":
                 super().process(partition, records, finished)
             else:
-                for step in _steps(records):
-                    outbox.deliver([(ASSESSMENTS, partition, None, transported(step, partition))])
+                outbox.deliver(transported(records, partition))
                 self.desk.on_progress()
             watch.count(len(records))
 
@@ -97,11 +102,13 @@ def message_handler(settings: Settings, work: str, watch: Stopwatch) -> Callable
     def assess(value: bytes) -> bytes:
         record.value = value
         batch, _ = decode([record], 0)
-        units, _ = store.load(0, batch.units)
+        home = home_partition(batch.units[0][1], settings.partitions)
+        units, _ = store.load(home, batch.units)
         _, assessed, _ = judge(units.states, batch.readings, model, fleet)
-        store.client.hset(f"{PREFIX}units:0", SEPARATOR.join(batch.units[0]), *units.to_records())
+        field = SEPARATOR.join(batch.units[0])
+        store.client.hset(f"{PREFIX}units:{home}", field, *units.to_records())
         watch.count(1)
-        return results.assessment_message(batch.units, batch.readings, assessed, model.version)
+        return next(assessment_messages(batch.units, batch.readings, assessed, model.version))
 
     return assess if work == "full" else transport
 
@@ -171,7 +178,7 @@ def run_quix(settings: Settings, work: str, watch: Stopwatch) -> None:
     app.run()
 
 
-def run_quix_batched(settings: Settings, work: str, watch: Stopwatch) -> None:
+def run_quix_batched(settings: Settings, work: str, watch: Stopwatch, seconds: float) -> None:
     from quixstreams.sinks import BatchingSink
 
     processor = batch_processor(settings, work, watch)
@@ -180,12 +187,14 @@ def run_quix_batched(settings: Settings, work: str, watch: Stopwatch) -> None:
         def write(self, batch: Any) -> None:
             processor.process(batch.partition, list(batch))
 
-    app = quix_application(settings, commit_interval=1)  # The best of 0.1, 0.25, 1 and 5 s.
+    app = quix_application(settings, commit_interval=seconds)
     app.dataframe(app.topic(READINGS, value_deserializer="bytes")).sink(Sink())
     app.run()
 
 
-DESIGNS = {
+TUNINGS = {"quix-batched": [("1",), ("4",)]}
+"""Each is run, and the best is reported. These are Quix's seconds between commits."""
+DESIGNS: dict[str, Callable[..., None]] = {
     "dgawatch": run_dgawatch,
     "faust": run_faust,
     "quix": run_quix,
@@ -193,6 +202,7 @@ DESIGNS = {
 }
 
 if __name__ == "__main__":
-    design, work, seconds, available = sys.argv[1:]
+    design, work, seconds, available, *tuning = sys.argv[1:]
     gc.set_threshold(200_000)  # As the worker does.
-    DESIGNS[design](load_settings(), work, Stopwatch(float(seconds), int(available)))
+    watch = Stopwatch(float(seconds), int(available))
+    DESIGNS[design](load_settings(), work, watch, *map(float, tuning))

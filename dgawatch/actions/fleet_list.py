@@ -104,7 +104,7 @@ def ranked(view: FleetView, fleet: Fleet) -> list[Unit]:
             statuses[view.status[row]],
             *facts[row],
         )
-        for row in view.worst_first().tolist()
+        for row in np.argsort(np.fmin.reduce(now.days_to_limit, 1, initial=np.inf)).tolist()
     ]
     known = set(view.keys)
     unheard = (name for name in view.never_reported if (LIVE, name) not in known)

@@ -31,7 +31,7 @@ from stream.stores import histories
 from stream.stores.changes import Change, add_change, ask_to_judge, changes_locked
 from stream.stores.fleet_view import by_the_clock
 from stream.stores.loaded_sites import add_loaded_sites, loaded_sites
-from stream.stores.state_store import StoredUnits
+from stream.stores.stored_units import StoredUnits
 
 
 @dataclass
@@ -144,13 +144,14 @@ def _stored(site: Site, keys: list[UnitKey]) -> StoredUnits:
     for partition, wanted in by_partition.items():
         units, _ = site.store.load(partition, wanted)
         records.update(zip(wanted, units.to_records(), strict=True))
-    return StoredUnits.from_records(keys, map(records.get, keys))
+    return StoredUnits.from_records(keys, [records.get(key) for key in keys])
 
 
 def _statuses(units: StoredUnits, fleet: Fleet) -> list[str | None]:
     """Return what `status` would show, or None for a transformer with no history."""
     judged = snapshot(units.states, [name for _, name in units.keys], fleet)
-    _, shown = by_the_clock(judged.status, judged.has_monitor, judged.silent_after_us, units.advanced_at, time.time())
+    clocked = judged.status, judged.has_monitor, judged.silent_after_us, units.advanced_at
+    _, shown = by_the_clock(*clocked, now=time.time())
     return [Status(s).name if rows else None for s, rows in zip(shown, units.rows, strict=True)]
 
 

@@ -2,19 +2,15 @@
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, filterfalse
-from operator import attrgetter
+from itertools import filterfalse
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from models.channels import MAX_PPM, OIL_CHANNELS
+from models.channels import MAX_PPM
 from models.gases import GASES
 from models.names import bare_name, clean_name
 from models.readings import (
@@ -22,11 +18,11 @@ from models.readings import (
     NAME_RULE,
     SECOND_US,
     VALID_NAME,
-    Readings,
     Source,
     to_datetime,
     to_time_us,
 )
+from stream.kafka.batch import SOURCE_CODES, Batch, Batcher
 from stream.kafka.mistaken_fields import is_mistaken
 from stream.kafka.quick_decoder import QuickDecoder
 from stream.messages import (
@@ -44,9 +40,8 @@ from stream.messages import (
 CLOCK_TOLERANCE_US = 600 * SECOND_US
 MAX_KEPT_BYTES = 2**20
 SHORTEST_READING_BYTES = len('{"transformer":"a","time":"2026-03-01T08:00:00Z"}')
-SOURCE_CODES = {source.name: source.value for source in Source}
-NO_EXTRAS = (*[None] * len(OIL), 0)
-OIL_RANGES = np.array([(channel.lowest, channel.highest) for channel in OIL_CHANNELS]).T
+LOT_BYTES = 300_000
+STEP_ROWS, STEP_UNITS = 120_000, 13_000
 NOT_A_READING = (
     "Not a valid reading: {}. Send JSON with lower-case names, a time with a zone, and gases "
     f"from 0 to {MAX_PPM:.0f} ppm, or null for a gas that was not measured."
@@ -66,14 +61,11 @@ class Record(Protocol):
     value: bytes | None
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
-    """Accepted readings. `units[i]` is the key of `readings.transformers[i]`."""
-
-    readings: Readings
-    units: list[UnitKey]
-    messages: list[Reading]
-    load_ids: list[int] | int = 0
+class Step(NamedTuple):
+    records: Sequence[Record]
+    batch: Batch
+    """With each transformer's rows together, in their order."""
+    rejects: list[RejectMessage]
 
 
 class Refusal(NamedTuple):
@@ -85,8 +77,36 @@ class Refusal(NamedTuple):
 
 def decode(records: Sequence[Record], partition: int) -> tuple[Batch, list[RejectMessage]]:
     """Return the acceptable readings in their order, and a reject for everything else."""
-    if batch := _decode_clean(records):
-        return batch, []
+    batcher = Batcher()
+    rejects = [each for lot in _lots(records) for each in _decode_lot(lot, partition, batcher)]
+    return batcher.finish(), rejects
+
+
+def decode_in_steps(records: Sequence[Record], partition: int) -> Iterator[Step]:
+    """The same, in steps as large as memory allows. A step loads and saves each state once."""
+    batcher, rejects, start, end = Batcher(), [], 0, 0
+    for lot in _lots(records):
+        rejects += _decode_lot(lot, partition, batcher)
+        end += len(lot)
+        is_full = batcher.rows + len(rejects) >= STEP_ROWS or len(batcher.units) >= STEP_UNITS
+        if is_full or end == len(records):
+            step = Step(records[start:end], batcher.finish(by_unit=True), rejects)
+            batcher, rejects, start = Batcher(), [], end
+            yield step
+
+
+def _lots(records: Sequence[Record]) -> Iterator[Sequence[Record]]:
+    sizes = np.cumsum([0, *[len(record.value or b"") for record in records]])
+    start = 0
+    while start < len(records):
+        end = min(int(sizes.searchsorted(sizes[start] + LOT_BYTES)), len(records))
+        yield records[start:end]
+        start = end
+
+
+def _decode_lot(records: Sequence[Record], partition: int, batcher: Batcher) -> list[RejectMessage]:
+    if _add_clean(records, batcher):
+        return []
     accepted, rejects = [], []
     for record in records:
         for position, item in enumerate(_decode_carefully(record)):
@@ -95,7 +115,8 @@ def decode(records: Sequence[Record], partition: int) -> tuple[Batch, list[Rejec
                 rejects.append(reject(stable_id(*origin), record.timestamp, item))
             else:
                 accepted.append(item)
-    return to_batch(accepted), rejects
+    batcher.add(batcher.to_lot(accepted))
+    return rejects
 
 
 def reject(identity: str, received_ms: int, refusal: Refusal) -> RejectMessage:
@@ -116,72 +137,27 @@ def reject_reading(reading: Reading, received_ms: int, cause: str, reason: str) 
     return reject(stable_id(payload), received_ms, Refusal(cause, reason, payload, unit))
 
 
-def to_batch(messages: list[Reading]) -> Batch:
-    rows = len(messages)
-    namespaces = [m.namespace for m in messages]
-    names = [m.transformer for m in messages]
-    if len(set(namespaces)) == 1:  # Saves making a key for every row.
-        distinct, unit = _factorise(names)
-        units = [(namespaces[0], name) for name in distinct]
-    else:
-        units, unit = _factorise(list(zip(namespaces, names, strict=True)))
-    seconds = np.fromiter(map(datetime.timestamp, map(attrgetter("time"), messages)), "f8", rows)
-    sources = np.frombuffer(bytearray([SOURCE_CODES[m.source] for m in messages]), np.uint8)
-    events = np.flatnonzero(sources >= Source.close).tolist()
-    gases, oil = _numbers(messages, GASES), None
-    gases[sources > Source.close] = np.nan
-    load_ids: list[int] | int = 0
-    if not all(map(NO_EXTRAS.__eq__, map(attrgetter(*OIL, "load_id"), messages))):
-        oil, load_ids = _numbers(messages, OIL), [message.load_id for message in messages]
-        oil[(oil < OIL_RANGES[0]) | (oil > OIL_RANGES[1])] = np.nan
-    readings = Readings(
-        transformers=[name for _, name in units],
-        unit=unit,
-        time_us=np.rint(seconds * SECOND_US).astype(np.int64),
-        gases=gases,
-        source=sources,
-        remarks={row: messages[row].remark for row in events},
-        oil=oil,
-        kinds={row: kinds for row in events if (kinds := messages[row].kinds) is not None},
-    )
-    return Batch(readings, units, messages, load_ids)
-
-
-def _numbers(messages: list[Reading], names: tuple[str, ...]) -> NDArray[np.float64]:
-    values = chain.from_iterable(map(attrgetter(*names), messages))
-    return np.fromiter(values, "f8").reshape(len(messages), len(names))
-
-
-def _factorise(values: list[Any]) -> tuple[list[Any], NDArray[np.int32]]:
-    index = {value: number for number, value in enumerate(dict.fromkeys(values))}
-    return list(index), np.fromiter(map(index.__getitem__, values), np.int32, len(values))
-
-
-def _decode_clean(records: Sequence[Record]) -> Batch | None:
-    """Decode the usual batch, in which nothing is wrong, without looking at each reading."""
+def _add_clean(records: Sequence[Record], batcher: Batcher) -> bool:
+    """Decode the usual lot, in which nothing is wrong, without looking at each reading."""
     values = [record.value or b"" for record in records]
     if max(map(len, values)) > MAX_MESSAGE_BYTES:
-        return None
+        return False
     try:
         messages: list[Any] = list(map(_quick.decode, values))
     except UNDECODABLE:
-        return None
+        return False
     if list in set(map(type, messages)):
         messages = [m for item in messages for m in (item if type(item) is list else (item,))]
-    batch = to_batch(messages)
-    times = batch.readings.time_us
-    latest_us = records[0].timestamp * 1000 + CLOCK_TOLERANCE_US
-    clean = (
-        not any(refusal(messages[row], records[0].timestamp) for row in batch.readings.remarks)
-        and ((times >= EARLIEST_US) & (times <= latest_us)).all()
-        and all(map(_is_good_name, set(chain.from_iterable(batch.units))))
+    lot = batcher.to_lot(messages)
+    times, received_ms = lot.readings.time_us, records[0].timestamp
+    is_clean = (
+        not any(refusal(messages[row], received_ms) for row in lot.readings.remarks)
+        and ((times >= EARLIEST_US) & (times <= received_ms * 1000 + CLOCK_TOLERANCE_US)).all()
+        and batcher.has_good_names(lot)
     )
-    return batch if clean else None
-
-
-@lru_cache(maxsize=2**17)
-def _is_good_name(name: str) -> bool:
-    return bool(VALID_NAME.fullmatch(name)) and clean_name(name) == name
+    if is_clean:
+        batcher.add(lot)
+    return bool(is_clean)
 
 
 def _decode_carefully(record: Record) -> list[Reading | Refusal]:

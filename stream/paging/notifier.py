@@ -23,7 +23,7 @@ from stream.handling.life_cycle import alert_entries, belongs_on_a_timeline
 from stream.handling.reports import NEVER_REPORTED, engine_report, standing_reports
 from stream.kafka.clients import consumer_config
 from stream.kafka.topics import ALERTS, NOTIFIERS
-from stream.messages import LIVE, UNDECODABLE, AlertMessage
+from stream.messages import UNDECODABLE, AlertMessage
 from stream.paging import status
 from stream.paging.causes import with_causes
 from stream.paging.conditions import Conditions, Findings

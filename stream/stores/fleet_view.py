@@ -40,7 +40,7 @@ class Overview:
 
 @dataclass(frozen=True, slots=True)
 class FleetView:
-    """Some transformers in full. Each array, and each of the snapshot's, has a row for each of `keys`."""
+    """Some transformers in full. Each array, here and in the snapshot, has a row for each key."""
 
     keys: list[UnitKey]
     states: NDArray[np.void]
@@ -61,10 +61,8 @@ def read_overview(store: StateStore, fleet: Fleet, now: float) -> Overview:
     header = f"{SEPARATOR.join(KEY)}\n".encode()
     keys = pl.read_csv(header + names, separator=SEPARATOR, quote_char=None, schema=KEY)
     columns = {name: np.ascontiguousarray(summaries[name]) for name in SUMMARY.names or ()}
-    silent, columns["status"] = by_the_clock(
-        *(columns[name] for name in ("status", "has_monitor", "silent_after_us", "advanced_at")),
-        now,
-    )
+    clocked = (columns[n] for n in ("status", "has_monitor", "silent_after_us", "advanced_at"))
+    silent, columns["status"] = by_the_clock(*clocked, now=now)
     units = keys.hstack(pl.DataFrame(columns | {"silent": silent})).filter("exists")
     units, retired = _in_service(_with_listed(units, fleet), now)
     alerts = [record for record in store.alerts_shown(now) if record.unit not in retired]
@@ -80,7 +78,7 @@ def read_units(store: StateStore, fleet: Fleet, now: float, keys: list[UnitKey])
     units = store.units(keys)
     judged = snapshot(units.states, [name for _, name in units.keys], fleet)
     silent, status = by_the_clock(
-        judged.status, judged.has_monitor, judged.silent_after_us, units.advanced_at, now
+        judged.status, judged.has_monitor, judged.silent_after_us, units.advanced_at, now=now
     )
     alerts = store.alerts(*keys) if keys else []
     if alarmed := _alarmed(alerts):
@@ -96,8 +94,10 @@ def read_fleet(
     store: StateStore, fleet: Fleet, now: float, only: UnitKey | None = None
 ) -> FleetView:
     """Return `only` one transformer, or all that are not retired."""
-    keys = [only] if only else keys_of(read_overview(store, fleet, now).units)
-    return read_units(store, fleet, now, keys)
+    if only:
+        return read_units(store, fleet, now, [only])
+    overview = read_overview(store, fleet, now)
+    return replace(read_units(store, fleet, now, keys_of(overview.units)), alerts=overview.alerts)
 
 
 def read_troubled(store: StateStore, fleet: Fleet, now: float, overview: Overview) -> FleetView:
@@ -115,6 +115,7 @@ def by_the_clock(
     has_monitor: NDArray[np.bool_],
     silent_after_us: NDArray[np.int64],
     advanced_at: NDArray[np.float64],
+    *,
     now: float,
 ) -> tuple[NDArray[np.bool_], NDArray[np.uint8]]:
     """Return which transformers are silent or overdue, and the status to show for each."""

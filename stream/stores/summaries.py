@@ -20,7 +20,7 @@ SUMMARY = np.dtype(
         ("status", "u1"),
         ("ieee_status", "u1"),
         ("fault", "i1"),
-        ("limits_passed", "u1"),  # Each gas's caution, warning and alarm count.
+        ("limits_passed", "u1"),  # Each gas's three count, in monitor or sample.
         ("has_monitor", "?"),
         ("exists", "?"),  # A removed transformer leaves its slot empty.
     ]
@@ -38,7 +38,8 @@ def summarise(units: StoredUnits, fleet: Fleet) -> NDArray[np.void]:
     summaries["days_to_limit"] = np.fmin.reduce(now.days_to_limit, axis=1, initial=np.inf)
     table, index = rules_for(fleet, names)
     judged = slice(len(JUDGED_GASES))
+    ppm = np.fmax.reduce(units.states["witnesses"]["gases"]["ppm"][..., judged], axis=1)
     for tier in ("caution", "warning", "alarm"):
         limits = table[tier][index, units.states["sealed"], judged]
-        summaries["limits_passed"] += (now.gases[:, judged] > limits).sum(axis=1, dtype=np.uint8)
+        summaries["limits_passed"] += (ppm > limits).sum(axis=1, dtype=np.uint8)
     return summaries

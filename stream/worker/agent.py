@@ -16,11 +16,12 @@ from typing import Any, NoReturn
 import faust
 import uvloop
 
+from stream.kafka.decoding import STEP_ROWS
 from stream.kafka.topics import READINGS, WORKERS, ensure_topics
 from stream.patience import OUTAGES, patience, patiently
 from stream.settings import Settings
 from stream.stores.state_store import Overtaken
-from stream.worker.folded_fetch import Fold, FoldingApp, PassThrough, folds
+from stream.worker.folded_fetch import FETCH_BYTES, Fold, FoldingApp, PassThrough, folds
 from stream.worker.processor import Processor
 from stream.worker.rejudging import HistoryBehind
 from stream.worker.watchdog import Watchdog, abandon
@@ -50,7 +51,8 @@ def faust_options(settings: Settings) -> dict[str, Any]:
         "broker_request_timeout": settings.kafka_session_seconds + 15,
         "broker_rebalance_timeout": settings.kafka_session_seconds + 10,
         "broker_commit_interval": 1.0,
-        "consumer_max_fetch_size": 2**20,
+        "broker_max_poll_records": STEP_ROWS,
+        "consumer_max_fetch_size": FETCH_BYTES,
         "table_standby_replicas": 0,  # Selects plain round-robin assignment.
         "topic_allow_declare": False,
         "topic_disable_leader": True,

@@ -12,6 +12,7 @@ import msgspec
 
 from models.learning.model import default_model
 from models.units import Fleet
+from stream.kafka.batch import Batch
 from stream.kafka.outbox import Letter, Outbox
 from stream.kafka.topics import ALERTS
 from stream.messages import AlertMessage, Reading, UnitKey
@@ -66,7 +67,7 @@ class Desk:
         update: Update,
         alerts: Sequence[AlertMessage] = (),
         letters: Iterable[Letter] = (),
-        judged: Sequence[Reading] = (),
+        judged: Batch | None = None,
         **reached: Any,
     ) -> Progress:
         """Publish, then save. The order is what makes a crash harmless.
@@ -85,6 +86,7 @@ class Desk:
         self.outbox.deliver(letters)
         if alerts:
             update.counts["alerts"] = len(alerts)
+        update.fleet = self.fleet
         saved = self.store.save(partition, progress, update, **reached)
 
         if judged:
@@ -92,7 +94,7 @@ class Desk:
         for kept in self.meanwhile:
             if (kept.partition, kept.revision) == (partition, progress.revision):
                 kept.revision = saved.revision
-                kept.messages += (m for m in judged if (m.namespace, m.transformer) in kept.keys)
+                kept.messages += judged.split(kept.keys)[0].messages() if judged else []
         if any(update.stale.values()):
             self.has_stale.set()
         return saved

@@ -22,6 +22,10 @@ from faust.types import TP, ConsumerMessage
 from stream.kafka.decoding import Record
 
 DROPPED_AFTER_SECONDS = 1.0
+FETCH_BYTES = 16 * 2**20
+"""A backlog comes a partition at a time, so that a state is loaded once for many readings."""
+SPARE_BYTES = 2**17
+"""Room in the same fetch for the live readings of the other partitions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,10 +115,11 @@ def _records_to_the_end(result: Any, max_records: int | None = None) -> list[Rec
 
 
 class _CommittedOnly(aiokafka.AIOKafkaConsumer):
-    """Faust has no setting for this, and would hand over readings of aborted transactions."""
+    """Faust has no setting for these, and would hand over readings of aborted transactions."""
 
     def __init__(self, *topics: str, **options: Any) -> None:
-        super().__init__(*topics, **options | {"isolation_level": "read_committed"})
+        ours = {"isolation_level": "read_committed", "fetch_max_bytes": FETCH_BYTES + SPARE_BYTES}
+        super().__init__(*topics, **options | ours)
 
 
 class _FoldingTransport(driver.Transport):

@@ -11,11 +11,12 @@ from models.engine.state import new_states
 from models.gases import C2H2, CO
 from models.readings import Readings, Source
 from models.verdicts import Alert, Assessments, Quality, Status
-from stream.kafka.decoding import Batch
+from stream.kafka.batch import Batch
 from stream.messages import LIVE, AlertMessage, UnitKey
 from stream.stores.staleness import Need, Stale, Waiting
 from stream.stores.standing_alerts import AlertRecord, open_alerts, release_held, tell
-from stream.stores.state_store import StoredUnits, Update
+from stream.stores.state_store import Update
+from stream.stores.stored_units import StoredUnits
 from stream.worker.desk import Desk
 from stream.worker.results import draft
 
@@ -51,18 +52,18 @@ def track_alerts(
     behind_from = {key: 0 for key, mark in marks.items() if mark.need < Need.revised_rows}
 
     for unit, rows in disordered.items():
-        key, last = keys[unit], batch.messages[rows[-1]]
-        loads = (last.load_id,) if last.load_id else ()
-        mark = Stale(Need.judgement, int(units.rows[unit]), changes=loads, backfill=last.backfill)
+        key, load_id = keys[unit], int(batch.load_ids[rows[-1]])
+        loads, backfill = (load_id,) if load_id else (), bool(batch.backfill[rows[-1]])
+        mark = Stale(Need.judgement, int(units.rows[unit]), changes=loads, backfill=backfill)
         update.stale[key] = mark.after(marks.get(key))
         behind_from.setdefault(key, rows[0])
 
     notices, waiting = [], defaultdict(list)
     for alert in raised:
-        key, cause = keys[readings.unit[alert.row]], batch.messages[alert.row]
-        notice = draft(key, alert, cause.backfill, cause.remark)
+        key, remark = keys[readings.unit[alert.row]], readings.remarks.get(alert.row, "")
+        notice = draft(key, alert, bool(batch.backfill[alert.row]), remark)
         if doubtful[alert.row]:
-            if notice.pages and notice.state == "firing" and not cause.load_id:
+            if notice.pages and notice.state == "firing" and not batch.load_ids[alert.row]:
                 waiting[key].append(notice)
         elif notice.ending != "evidence" or alert.row < behind_from.get(key, len(readings)):
             notices += tell(update.alerts[key], notice, now)
@@ -112,7 +113,7 @@ def _alarming_alone(
     present = np.nan_to_num(units.states["gases"][readings.unit[rows], :CO])
     higher = rows[(readings.gases[rows, :CO] > CLEARLY_HIGHER * present + 1).any(axis=1)]
     for unit, own in _by_unit(readings, higher).items():
-        if batch.units[unit][0] == LIVE and not batch.messages[own[-1]].backfill:
+        if batch.units[unit][0] == LIVE and not batch.backfill[own[-1]]:
             gases = np.nan_to_num(readings.gases[own, :CO])
             worst += {own[gases[:, C2H2].argmax()], own[gases.sum(axis=1).argmax()]}
     if not worst:

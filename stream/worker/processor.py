@@ -1,9 +1,8 @@
 """What a worker does with a batch of Kafka records, from decoding to saving the states."""
 
-import bisect
 import time
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Sequence
+from itertools import chain
 
 import numpy as np
 from msgspec.json import encode as to_json
@@ -17,21 +16,20 @@ from models.units import Fleet
 from models.verdicts import Assessments, Quality
 from stream.handling.acknowledge_rows import acknowledgements
 from stream.handling.journal import remember
-from stream.kafka.decoding import Batch, Record, decode, reject_reading, to_batch
+from stream.kafka.batch import Batch, to_batch
+from stream.kafka.decoding import Record, decode_in_steps, reject_reading
 from stream.kafka.outbox import Letter
 from stream.kafka.topics import ASSESSMENTS, READINGS, REJECTS, home_partition
-from stream.messages import Reading, UnitKey
+from stream.messages import Reading
 from stream.settings import Settings
 from stream.stores.fleet_store import settings_digest
 from stream.stores.standing_alerts import open_alerts
-from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, Progress, StoredUnits, Update
+from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, Progress, Update
+from stream.stores.stored_units import StoredUnits
 from stream.worker.caretaker import Caretaker
 from stream.worker.desk import Desk
 from stream.worker.live_alerts import stop_waiting, track_alerts
-from stream.worker.results import assessment_message
-
-STEP_BYTES = 1_500_000  # Bounds memory, and keeps a step's assessments within one message.
-STEP_TRANSFORMERS = 2500  # Each state is copied several times on its way from and to Redis.
+from stream.worker.results import assessment_messages
 
 
 def compile_engine() -> None:
@@ -48,8 +46,6 @@ class Processor:
         self.desk = Desk(settings, fleet, on_progress)
         self.caretaker = Caretaker(self.desk)
         self._store = self.desk.store
-        self._most_records = STEP_BYTES
-        """How many would hold `STEP_TRANSFORMERS`, going by the last step."""
         compile_engine()
 
     def refresh(self) -> None:
@@ -78,78 +74,62 @@ class Processor:
         with desk.lock:
             self.refresh()
             progress = self.ensure_states(partition, finished)
-            steps = list(_steps(progress.unsaved(records)))
-            while steps:
-                step, now = steps.pop(0), time.time()
-                if len(step) > self._most_records:
-                    step, steps = step[: self._most_records], [step[self._most_records :], *steps]
+            # 1. Decode.
+            for step, batch, rejects in decode_in_steps(progress.unsaved(records), partition):
+                now = time.time()
                 reached = {"offset": step[-1].offset + 1, "received_ms": step[-1].timestamp}
-
-                # 1. Decode.
-                batch, rejects = decode(step, partition)
-                self._most_records = max(
-                    1, len(step) * STEP_TRANSFORMERS // (len(batch.units) or 1)
-                )
-                if len(batch.units) > 1.2 * STEP_TRANSFORMERS and len(step) > 1:
-                    steps.insert(0, step)
-                    continue
                 letters: list[Letter] = [(REJECTS, partition, None, to_json(r)) for r in rejects]
 
                 # 2. Load.
-                batch, units = self._load(partition, progress, batch, step[-1].timestamp, letters)
+                batch, units = self._load(partition, batch, step[-1].timestamp, letters)
 
                 # 3. Judge.
                 _, assessed, raised = judge(units.states, batch.readings, desk.model, desk.fleet)
                 _note_arrivals(units, batch, assessed, now)
                 alerts, update = track_alerts(desk, partition, batch, units, assessed, raised, now)
-                if batch.messages:
-                    loads = batch.load_ids
-                    results = batch.units, batch.readings, assessed, desk.model.version, loads
-                    letters.append((ASSESSMENTS, partition, None, assessment_message(*results)))
-                update.counts = _counts(len(batch.messages), time.time() - step[0].timestamp / 1000)
+                update.counts = _counts(len(batch), time.time() - step[0].timestamp / 1000)
 
                 # 4. Publish, then save.
                 self._acknowledge(partition, batch, update)
+                results = assessment_messages(
+                    batch.units, batch.readings, assessed, desk.model.version, batch.load_ids
+                )
+                outgoing = chain(letters, ((ASSESSMENTS, partition, None, r) for r in results))
                 progress = desk.commit(
-                    partition, progress, update, alerts, letters, batch.messages, **reached
+                    partition, progress, update, alerts, outgoing, batch, **reached
                 )
                 desk.on_progress()
             if desk.history_is_down:
                 stop_waiting(desk, partition, time.time())
 
     def _acknowledge(self, partition: int, batch: Batch, update: Update) -> None:
-        for row in np.flatnonzero(batch.readings.source == Source.acknowledge).tolist():
-            key = batch.units[batch.readings.unit[row]]
+        if not (rows := np.flatnonzero(batch.readings.source == Source.acknowledge)).size:
+            return
+        for row in batch.take(rows).messages():
+            key = row.namespace, row.transformer
             records = update.alerts.get(key) or self._store.load_alerts(partition, [key])[key]
             standing = open_alerts(records).values()
-            remember(
-                self._store.client, acknowledgements(batch.messages[row], standing, self.desk.fleet)
-            )
+            remember(self._store.client, acknowledgements(row, standing, self.desk.fleet))
 
     def _load(
-        self,
-        partition: int,
-        progress: Progress,
-        batch: Batch,
-        received_ms: int,
-        letters: list[Letter],
+        self, partition: int, batch: Batch, received_ms: int, letters: list[Letter]
     ) -> tuple[Batch, StoredUnits]:
         """Return the readings to judge here with their states, adding letters for the others."""
         partitions, limit = self.desk.settings.partitions, self.desk.settings.max_transformers
         # Client libraries disagree on where a key belongs, and a state must have one home.
         if strays := {u for u in batch.units if home_partition(u[1], partitions) != partition}:
-            batch, moved = _without(batch, strays)
-            for m in moved:
+            moved, batch = batch.split(strays)
+            for m in moved.messages():
                 home = home_partition(m.transformer, partitions)
                 letters.append((READINGS, home, m.transformer, to_json(m)))
-        units, new = self._store.load(partition, batch.units, progress)
+        units, new = self._store.load(partition, batch.units)
         if new:
             room = max(0, limit - self._store.count(partitions))
             if surplus := set(new[room:]):
-                batch, refused = _without(batch, surplus)
+                refused, batch = batch.split(surplus)
                 units, _ = self._store.load(partition, batch.units)
                 reason = f"There are already {limit} transformers. Raise max_transformers."
-                for m in refused:
+                for m in refused.messages():
                     rejected = reject_reading(m, received_ms, "too many transformers", reason)
                     letters.append((REJECTS, partition, None, to_json(rejected)))
             for unit in np.flatnonzero(units.settings == 0).tolist():
@@ -166,25 +146,7 @@ def _note_arrivals(units: StoredUnits, batch: Batch, assessed: Assessments, now:
     units.rows[:] += np.bincount(unit, minlength=len(units.keys))
     last_rows = np.zeros(len(units.keys), np.intp)
     last_rows[unit] = np.arange(len(unit))
-    units.in_backfill[:] = [batch.messages[row].backfill for row in last_rows.tolist()]
-
-
-def _steps(records: Sequence[Record]) -> Iterator[Sequence[Record]]:
-    sizes = list(accumulate([len(record.value or b"") for record in records], initial=0))
-    start = 0
-    while start < len(records):
-        end = bisect.bisect_left(sizes, sizes[start] + STEP_BYTES, start + 1, len(records))
-        yield records[start:end]
-        start = end
-
-
-def _without(batch: Batch, keys: set[UnitKey]) -> tuple[Batch, list[Reading]]:
-    """Return the batch less these transformers, and their readings."""
-    kept: list[Reading] = []
-    removed: list[Reading] = []
-    for message in batch.messages:
-        (removed if (message.namespace, message.transformer) in keys else kept).append(message)
-    return to_batch(kept), removed
+    units.in_backfill[:] = batch.backfill[last_rows]
 
 
 def _counts(readings: int, latency_seconds: float) -> dict[str, float]:

@@ -23,7 +23,7 @@ from models.gases import FAULTS, JUDGED_GASES
 from models.names import clean_name
 from models.readings import Readings, to_time_us
 from models.verdicts import Alert, Assessments, Quality, Status
-from stream.kafka.decoding import to_batch
+from stream.kafka.batch import to_batch
 from stream.kafka.positions import Positions
 from stream.kafka.topics import ASSESSMENTS
 from stream.messages import AlertMessage, UnitKey
@@ -34,10 +34,9 @@ from stream.stores.staleness import Need, Stale
 from stream.stores.state_store import Overtaken, Update
 from stream.worker.desk import Desk, Meanwhile
 from stream.worker.reconciling import Judgement, reconcile
-from stream.worker.results import assessment_message, draft
+from stream.worker.results import assessment_messages, draft
 
 ARCHIVER_SECONDS = 20
-ROWS_PER_MESSAGE = 20_000
 SET_ASIDE = (
     "SELECT transformer_id, max(time) FROM set_aside WHERE transformer_id = ANY(%s) GROUP BY 1"
 )
@@ -136,11 +135,9 @@ def revise_rows(
     _, assessed, _ = judge(new_states(len(keys)), readings, model, desk.fleet)
     trust_confirmed(readings, assessed)
     outdated = np.flatnonzero(_differs(rows, assessed))
-    for start in range(0, len(outdated), ROWS_PER_MESSAGE):
-        part = outdated[start : start + ROWS_PER_MESSAGE]
-        revised = Assessments(**{f.name: getattr(assessed, f.name)[part] for f in fields(assessed)})
-        message = assessment_message(keys, readings.take(part), revised, model.version, 0, True)
-        desk.outbox.deliver([(ASSESSMENTS, partition, None, message)])
+    revised = Assessments(**{f.name: getattr(assessed, f.name)[outdated] for f in fields(assessed)})
+    messages = assessment_messages(keys, readings.take(outdated), revised, model.version, 0, True)
+    desk.outbox.deliver((ASSESSMENTS, partition, None, message) for message in messages)
     with desk.lock:
         progress = desk.store.progress(partition)
         done = dict.fromkeys(_still_marked(desk, partition, marks))

@@ -68,7 +68,7 @@ def names_the_arc(model):
 
 def test_reading_messages():
     batch, rejects = decode(as_records(stored("readings.json")), HOME)
-    assert not rejects and [(m.source, m.h2) for m in batch.messages] == [r[:2] for r in ROWS]
+    assert not rejects and [(m.source, m.h2) for m in batch.messages()] == [r[:2] for r in ROWS]
     assert batch.readings.gases[0].tolist() == [21, 10, 5, 5, 0, 300, 2500, 20000, 60000]
 
 

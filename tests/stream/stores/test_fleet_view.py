@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from dgawatch.files.fleet_file import load_fleet
 from models.units import Fleet, UnitSettings
 from models.verdicts import Status
-from stream.stores.fleet_view import read_fleet
+from stream.stores.fleet_view import read_fleet, read_overview
 from stream.stores.standing_alerts import AlertRecord
 from stream.stores.state_store import Update
 from tests.watching import Site, alert_message
@@ -15,9 +15,13 @@ FOUR_HOURLY = UnitSettings(interval_hours=4)
 
 
 def statuses(site, seconds_later):
-    view = read_fleet(site.store, site.fleet, time.time() + seconds_later)
-    rows = view.worst_first()
-    return [(view.keys[n][1], Status(view.status[n]).name, bool(view.silent[n])) for n in rows]
+    """Also check that the summaries say what the states do."""
+    where = site.store, site.fleet, time.time() + seconds_later
+    view, overview = read_fleet(*where), read_overview(*where)
+    rows = sorted(zip([name for _, name in view.keys], view.status, view.silent, strict=True))
+    assert sorted(overview.units.select("transformer", "status", "silent").rows()) == rows
+    rows.sort(key=lambda row: row[1], reverse=True)
+    return [(name, Status(status).name, bool(silent)) for name, status, silent in rows]
 
 
 def test_a_silent_unit_is_unknown_unless_an_alert_stands_or_it_is_catching_up(settings):
@@ -65,7 +69,7 @@ def test_only_a_live_reading_counts_as_a_listed_units_report(settings):
     site.send("reporting", 1)
     site.send("replayed", 1, namespace="replay-1")
     site.close("acknowledged")
-    assert read_fleet(site.store, site.fleet, time.time()).never_reported == names[1:]
+    assert read_fleet(site.store, site.fleet, time.time()).never_reported == sorted(names[1:])
     one = read_fleet(site.store, site.fleet, time.time(), only=("live", "absent"))
     assert (one.keys, one.never_reported) == ([], ["absent"])
 

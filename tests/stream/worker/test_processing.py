@@ -17,7 +17,7 @@ from stream.kafka import topics
 from stream.kafka.clients import KafkaUnavailable
 from stream.kafka.outbox import Outbox
 from stream.kafka.publisher import Publisher
-from stream.messages import MAX_MESSAGE_BYTES
+from stream.messages import MAX_REMARK_LENGTH
 from stream.stores.state_store import (
     Overtaken,
     StateStore,
@@ -25,7 +25,7 @@ from stream.stores.state_store import (
     Update,
     connect_redis,
 )
-from stream.worker.processor import STEP_BYTES, Processor
+from stream.worker.processor import Processor
 from stream.worker.rejudging import HistoryBehind
 from tests.watching import published
 
@@ -145,19 +145,17 @@ def test_a_reading_on_the_wrong_partition_is_sent_home(settings, processor, stor
     assert topics.end_offsets(settings)[topics.READINGS, HOME] == 1
 
 
-def test_the_most_readings_that_fit_a_step_fit_one_message_of_assessments(settings, processor):
-    shortest = b'{"transformer":"a","time":"2026-03-01T08:00:00Z"}'
-    sizes = [STEP_BYTES // 3 - 1] * 3 + [MAX_MESSAGE_BYTES]
-    records, home = as_records(sizes), topics.home_partition("a", 8)
-    for record, size in zip(records, sizes, strict=True):
-        record.value = b"[%b]" % b",".join([shortest] * ((size - 1) // (len(shortest) + 1)))
-    processor.process(home, records)
+def test_results_of_the_longest_names_and_remarks_still_fit_kafkas_messages(settings, processor):
+    event = {"transformer": NAME, "source": "calibration", "remark": "🔧" * MAX_REMARK_LENGTH}
+    rows = [reading(0, {}, namespace=f"{number}{'𝕏' * 190}") | event for number in range(1200)]
+    processor.process(HOME, as_records(rows))
     ends = topics.end_offsets(settings)
-    assert (ends[topics.ASSESSMENTS, home], ends[topics.REJECTS, home]) == (1, 0)
+    assert ends[topics.ASSESSMENTS, HOME] > 1 and ends[topics.REJECTS, HOME] == 0
 
 
 def test_a_step_with_too_many_transformers_is_split_and_all_judged(processor, store, monkeypatch):
-    monkeypatch.setattr("stream.worker.processor.STEP_TRANSFORMERS", 2)
+    monkeypatch.setattr("stream.kafka.decoding.LOT_BYTES", 1)
+    monkeypatch.setattr("stream.kafka.decoding.STEP_UNITS", 2)
     readings = [reading(0, QUIET, namespace=f"n{number}") for number in range(7)]
     processor.process(HOME, as_records([*readings[:4], readings[4:]]))
     assert len(store.units().keys) == store.counters()["assessed"] == 7

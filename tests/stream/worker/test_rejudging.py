@@ -15,8 +15,8 @@ from models.learning.model import default_model
 from models.units import Fleet
 from models.verdicts import Status
 from stream.kafka import topics
+from stream.kafka.batch import to_batch
 from stream.kafka.clients import KafkaUnavailable
-from stream.kafka.decoding import to_batch
 from stream.kafka.outbox import Outbox
 from stream.messages import Reading
 from stream.stores.database import connect
