@@ -1,5 +1,7 @@
 import json
 from datetime import UTC, datetime
+from itertools import batched
+from random import Random
 from types import SimpleNamespace
 
 import msgspec
@@ -8,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream.kafka import decoding
 from stream.kafka.decoding import decode
 from stream.messages import MAX_MESSAGE_BYTES, RejectMessage, as_messages
 
@@ -190,3 +193,36 @@ def test_every_message_is_accepted_or_rejected(values):
     assert ((gases >= 0) & np.isfinite(gases) | np.isnan(gases)).all()
     assert msgspec.json.decode(msgspec.json.encode(rejects), type=list[RejectMessage]) == rejects
     assert not any("\0" in rejected.reason for rejected in rejects)  # PostgreSQL refuses it.
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_steps_of_any_size_give_each_unit_the_rows_that_it_would_get_one_by_one(seed, monkeypatch):
+    random = Random(seed)
+    changes = [
+        *({"transformer": name} for name in ("a", "b", " a", "", "c\u200b")),
+        *({"namespace": "trial"}, {"h2": -1}, {"water": 7}, {"load_id": 3}, {"backfill": True}),
+        *({"source": "close", "remark": "Ana: done", "kinds": ["level"]}, {"gateway": "x"}),
+        {"time": "2031-01-01T00:00:00Z"},
+    ]
+    readings = [
+        GOOD | {"ch4": number} | random.choice(changes) | random.choice([{}, *changes])
+        for number in range(60)
+    ]
+    stamp = int(RECEIVED.timestamp() * 1000)
+    records = [
+        SimpleNamespace(offset=number, timestamp=stamp, value=json.dumps(pack).encode())
+        for number, pack in enumerate(batched(readings, random.randint(1, 3), strict=False))
+    ]
+
+    def by_unit(batches):
+        messages = [message for batch in batches for message in batch.messages()]
+        return sorted(messages, key=lambda message: (message.namespace, message.transformer))
+
+    singly = [decode([record], 0) for record in records]
+    for name, most in (("LOT_BYTES", 600), ("STEP_ROWS", 30), ("STEP_UNITS", 6)):
+        monkeypatch.setattr(decoding, name, random.randint(1, most))
+    steps = list(decoding.decode_in_steps(records, 0))
+    assert [record for step in steps for record in step.records] == records
+    assert by_unit(step.batch for step in steps) == by_unit(batch for batch, _ in singly)
+    assert [r for step in steps for r in step.rejects] == [r for _, own in singly for r in own]
+    assert all(set(s.batch.readings.unit) == set(range(len(s.batch.units))) for s in steps)

@@ -102,6 +102,26 @@ def test_a_huge_fleet_gives_detail_to_the_worst_live_units(settings, monkeypatch
     assert values(scrape, "alert", transformer="replayed", pages="false")
 
 
+def test_a_huge_fleet_leaves_out_only_units_that_are_healthy_and_were_not_lately_silent(
+    settings, monkeypatch
+):
+    monkeypatch.setattr(fleet_metrics, "MOST_HEALTHY", 0)
+    fleet = Fleet(transformers={"awaited": UnitSettings()})
+    site, exporter = Site(settings, fleet), Exporter(settings, fleet)
+    site.send("healthy", 0)
+    site.send("overdue", 600 * 24, source="lab")
+    site.send("arcing", 12, 8, 4, 0, c2h2=80)
+
+    def shown():
+        found = samples(exporter.scrape().decode())
+        return {s.labels["transformer"]: s.value for s in found if s.name == "dgawatch_status"}
+
+    assert shown() == {"awaited": 2, "overdue": 2, "arcing": 4}
+    site.send("awaited", 0)
+    assert shown() == {"awaited": 0, "overdue": 2, "arcing": 4}
+    assert values(exporter.scrape(), "transformers") == [2, 0, 1, 0, 1]
+
+
 def test_recent_rejects_are_counted_by_cause_and_name_their_units(settings, dgawatch, wait_for):
     site = Site(settings)
     for name in ("north", "south"):

@@ -2,14 +2,16 @@
 
 import time
 from datetime import UTC, datetime, timedelta
+from random import Random
 
 from dgawatch.files.fleet_file import load_fleet
 from models.units import Fleet, UnitSettings
 from models.verdicts import Status
-from stream.stores.fleet_view import read_fleet, read_overview
+from stream.kafka.topics import home_partition
+from stream.stores.fleet_view import keys_of, read_fleet, read_overview, read_units
 from stream.stores.standing_alerts import AlertRecord
 from stream.stores.state_store import Update
-from tests.watching import Site, alert_message
+from tests.watching import HOSTILE_NAME, Site, alert_message
 
 FOUR_HOURLY = UnitSettings(interval_hours=4)
 
@@ -119,3 +121,29 @@ def test_a_warning_gives_way_to_its_alarm_but_a_brief_alarm_outlasts_a_warning(s
     site.store.save(0, site.store.progress(0), Update(alerts=alerts))
     shown = {record.alert.id for record in read_fleet(site.store, site.fleet, now).alerts}
     assert shown == {"up alarm", "down alarm", "down warning"}
+
+
+def test_the_summaries_say_what_the_states_do_after_any_mix_of_readings_and_forgetting(settings):
+    random, names = Random(4), [*"abcdefghijkl", HOSTILE_NAME, "x^", "#1", "é,ü"]
+    site = Site(settings, Fleet(FOUR_HOURLY, {"a": FOUR_HOURLY, "absent": FOUR_HOURLY}))
+    for hours in range(400, 0, -10):
+        name, namespace = random.choice(names), random.choice(["live", "live", "trial"])
+        if random.random() < 0.2:
+            site.store.forget(home_partition(name, settings.partitions), [(namespace, name)])
+        else:
+            gases = {"c2h2": random.choice([0, 0, 80]), "source": random.choice(["lab", "monitor"])}
+            site.send(name, hours, hours - 4, namespace=namespace, **gases)
+        where = site.store, site.fleet, time.time() + random.choice([0, 200])
+        overview = read_overview(*where)
+        view = read_units(
+            *where, list({*site.store.units().keys, ("live", "a"), ("live", "absent")})
+        )
+        now, shown = view.snapshot, overview.units.filter("exists")
+        columns = view.status, view.silent, now.last_time_us, now.next_sample_due_us, now.fault
+        rows = shown.select("status", "silent", "last_us", "due_us", "fault").rows()
+        assert dict(zip(keys_of(shown), rows, strict=True)) == dict(
+            zip(view.keys, zip(*columns, strict=True), strict=True)
+        )
+        unheard = overview.units.filter("never_reported")["transformer"]
+        assert sorted(unheard) == view.never_reported
+        assert {r.alert.id for r in overview.alerts} == {r.alert.id for r in view.alerts}
