@@ -4,6 +4,7 @@ python -m benchmarks.backtest
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import parser, report
+from models.engine.running.machine_code import MODELS
 
-COMMAND = (sys.executable, "-m", "dgawatch")
+COMMAND = (sys.executable, "-P", "-m", "dgawatch")
 LONG_SERIES_MINUTES = 2
 WIDE_FLEET_READINGS_EACH = 1000
 
@@ -52,16 +54,17 @@ def simulate(file: Path, shape: str, readings: int) -> None:
 
 
 def measure(folder: Path, sizes: list[int]) -> Iterator[dict[str, Any]]:
-    file, cache = folder / "readings.csv", str(folder / "compiled")
-    cases = [("first run", 1000), ("small file", 1000)]
+    file = folder / "readings.csv"
+    # A copy of the engine, which is not compiled until a large file needs it.
+    shutil.copytree(MODELS, folder / "models", ignore=shutil.ignore_patterns("kernels-*"))
+    fresh = {"PYTHONPATH": f"{folder}:{MODELS.parent}", "XDG_CACHE_HOME": str(folder)}
+    cases = [("first run", 1000), ("first large run", 100_000), ("small file", 1000)]
     cases += [(shape, size) for shape in ("one series", "wide fleet") for size in sizes]
     for shape, size in cases:
         simulate(file, shape, size)
         with file.open("rb") as lines:
             readings = sum(1 for _ in lines) - 1
-        seconds, cpu_seconds, megabytes = run(
-            "backtest", file, "--format=jsonl", NUMBA_CACHE_DIR=cache
-        )
+        seconds, cpu_seconds, megabytes = run("backtest", file, "--format=jsonl", **fresh)
         yield {
             "input": shape,
             "readings": readings,

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from dgawatch.settings import child_environment
 from dgawatch.stack.local_stack import STORES, LocalStack, on_free_ports
 from dgawatch.stack.programs import server_program
+from models.engine.running.background import runner
 from stream.kafka import topics
 from stream.settings import Settings
 from stream.stores.database import connect, migrate
@@ -24,7 +25,14 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session")
-def servers(tmp_path_factory):
+def compiled_engine():
+    """Compile once, or each short-lived process would begin to and never finish."""
+    runner().wait()
+    assert runner().machine_code
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory, compiled_engine):
     """Settings for real Kafka, Redis and PostgreSQL servers. Most tests want `settings`."""
     # A short session lets the next test's consumers in soon after one was killed.
     base = on_free_ports(Settings(kafka_session_seconds=6))
@@ -74,7 +82,7 @@ def wait_for():
 
 
 @pytest.fixture
-def dgawatch(request, tmp_path):
+def dgawatch(request, tmp_path, compiled_engine):
     """Return a function that runs the command, and gives its CompletedProcess with text output.
 
     It has the `settings` fixture's servers if the test uses that, and never the machine's own

@@ -2,7 +2,7 @@
 
 import math
 
-from models.engine.compiled import compiled, push
+from models.engine.compiled import compiled, push_within
 from models.engine.state import (
     BY_SAMPLES,
     DAY_MINUTES,
@@ -30,8 +30,8 @@ def log_reading(own: Record) -> None:
         if kept < own.logged and gap < OLDER_SPACING_DAYS[kept - NEWEST_KEPT] * DAY_MINUTES:
             break
         kept += 1
-    push(own.log_ppm[:kept], own.ppm)
-    push(own.log_minute[:kept], own.minute)
+    push_within(own.log_ppm, own.ppm, kept)
+    push_within(own.log_minute, own.minute, kept)
     own.logged = max(own.logged, min(own.logged + 1, kept))
 
 

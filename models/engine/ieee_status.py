@@ -30,9 +30,9 @@ def judge_ieee(state: Record, rules: Record, seen: Record) -> None:
         if not has(seen.trusted, gas):
             continue
         slack = ROUNDING * own.ppm
-        beyond[TYPICAL] |= bit if seen.ppm[gas] > rules.ieee[TYPICAL, gas] else 0
-        beyond[HIGH] |= bit if seen.ppm[gas] > rules.ieee[HIGH, gas] else 0
-        if own.logged > 1 and own.ppm - own.log_ppm[1] > rules.ieee[CHANGE, gas] + slack:
+        beyond[TYPICAL] |= bit if seen.ppm[gas] > rules.ieee[TYPICAL][gas] else 0
+        beyond[HIGH] |= bit if seen.ppm[gas] > rules.ieee[HIGH][gas] else 0
+        if own.logged > 1 and own.ppm - own.log_ppm[1] > rules.ieee[CHANGE][gas] + slack:
             beyond[CHANGE] |= bit
         count = 1
         while count < min(own.logged, NEWEST_KEPT) and days_back(own, count) <= LONGEST_DAYS:
@@ -41,7 +41,7 @@ def judge_ieee(state: Record, rules: Record, seen: Record) -> None:
         if count >= LEAST_SAMPLES and span >= SHORTEST_DAYS:
             rate = YEAR_DAYS * _slope(own, count)
             state.ieee_rates[gas], state.ieee_samples[gas] = rate, count
-            beyond[RATE] |= bit if rate > rules.ieee[RATE + (span >= LONG_DAYS), gas] + slack else 0
+            beyond[RATE] |= bit if rate > rules.ieee[RATE + (span >= LONG_DAYS)][gas] + slack else 0
     worst = 2 if beyond[TYPICAL] or beyond[CHANGE] else 1
     state.ieee_status = 3 if beyond[HIGH] or beyond[RATE] else worst
 
@@ -51,7 +51,7 @@ def _slope(own: Record, count: int) -> float:
     """Return the least-squares slope through the newest samples, in ppm a day."""
     days = total = squares = products = 0.0
     for index in range(count):
-        day, ppm = -days_back(own, index), float(own.log_ppm[index]) - float(own.ppm)
+        day, ppm = -days_back(own, index), own.log_ppm[index] - own.ppm
         days, total = days + day, total + ppm
         squares, products = squares + day * day, products + day * ppm
     return (count * products - days * total) / (count * squares - days * days)

@@ -1,88 +1,39 @@
 """The engine's entry point: states and readings in, assessments and alerts out."""
 
+from dataclasses import fields
+
 import numpy as np
 from numpy.typing import NDArray
 
-from models.channels import OIL_CHANNELS
 from models.classical.other_units import triangle_faults
-from models.engine.kernel import attach_faults, judge_rows
+from models.engine.kernel import Work, attach_faults, judge_rows, new_work
 from models.engine.naming import ASK
-from models.engine.rows import FINDINGS
-from models.engine.rules import rules_for
+from models.engine.running.background import runner
 from models.engine.snapshot import alert_of
-from models.engine.state import FINDING_DTYPE, GAS_COUNT, SEEN_DTYPE, STATE_DTYPE
-from models.gases import FAULT_GASES, FAULTS
 from models.learning.model import Model
 from models.readings import Readings
 from models.units import Fleet
 from models.verdicts import KINDS, Alert, Assessments
-
-NOTICES_PER_CALL = 256
-_NO_OIL = np.full((1, len(OIL_CHANNELS)), np.nan)
 
 
 def judge(
     states: NDArray[np.void], readings: Readings, model: Model, fleet: Fleet
 ) -> tuple[NDArray[np.void], Assessments, list[Alert]]:
     """Judge rows in order, updating in place `states`, one for each of `readings.transformers`."""
-    count = len(readings)
-    # The compiled loops check no bounds, and would be compiled again for each other layout.
-    if len(states) != len(readings.transformers):
-        raise ValueError(f"{len(states)} states for {len(readings.transformers)} transformers")
-    unit = np.require(readings.unit, np.int32, ("C", "W"))
-    columns = (
-        unit,
-        np.require(readings.time_us, np.int64, ("C", "W")),
-        np.require(readings.gases, np.float64, ("C", "W")),
-        _NO_OIL if readings.oil is None else np.require(readings.oil, np.float64, ("C", "W")),
-        np.require(readings.source, np.uint8, ("C", "W")),
-        readings.severity(),
-        _closed_kinds(readings),
-    )
-    assessments = Assessments(
-        status=np.empty(count, np.uint8),
-        quality=np.empty(count, np.uint8),
-        fault=np.empty(count, np.int8),
-        probabilities=np.empty((count, len(FAULTS)), np.float32),
-        weekly_rates=np.empty((count, GAS_COUNT), np.float32),
-        ieee_status=np.empty(count, np.uint8),
-        out_of_order=np.empty(count, bool),
-        confirms=np.empty(count, bool),
-    )
-    naming, to_diagnose = np.empty(count, np.uint8), np.empty((count, len(FAULT_GASES)))
-    results = (assessments.status, assessments.quality, assessments.weekly_rates)
-    marks = (assessments.ieee_status, assessments.out_of_order, assessments.confirms)
-    scratch = np.zeros(1, SEEN_DTYPE), np.zeros(FINDINGS, FINDING_DTYPE)
-    rules = rules_for(fleet, readings.transformers)
-
+    work, run = new_work(states, readings, fleet, model.version), runner().run
+    progress = work.progress[0]
     noticed: list[tuple[int, np.void]] = []
-    row = asked = 0
-    while row < count:
-        room = min(count, NOTICES_PER_CALL)
-        rows, copies = np.empty(room, np.int64), np.empty(room, STATE_DTYPE)
-        row, asked, filled = judge_rows(
-            states,
-            *rules,
-            columns,
-            (*results, *marks, naming, to_diagnose),
-            scratch,
-            (rows, copies),
-            model.version,
-            row,
-            asked,
-        )
-        noticed += zip(rows[:filled].tolist(), copies[:filled], strict=True)
-
-    answers = _diagnose(model, to_diagnose[:asked])
-    if asked and not rules[0]["suits_model"].all():
-        units = unit[naming == ASK]
-        for shared in np.unique(rules[1][units]):
-            if not rules[0]["suits_model"][shared, 0]:
-                alike = np.flatnonzero(rules[1][units] == shared)
-                settings = fleet.settings_for(readings.transformers[units[alike[0]]])
-                answers[0][alike] = triangle_faults(to_diagnose[alike], settings)
-                answers[1][alike] = np.nan
-    attach_faults(states, unit, naming, answers, (assessments.fault, assessments.probabilities))
+    while progress["row"] < len(readings):
+        run(judge_rows, work)
+        if filled := progress["noticed"]:
+            copies = work.notice_states[:filled].copy()
+            noticed += zip(work.notice_rows[:filled].tolist(), copies, strict=True)
+    if progress["asked"]:
+        _diagnose(work, progress["asked"], readings.transformers, model, fleet)
+    run(attach_faults, work)
+    if not np.may_share_memory(states, work.states):
+        states[:] = work.states
+    assessments = Assessments(*(getattr(work, field.name) for field in fields(Assessments)))
     alerts = [
         alert
         for row, state in noticed
@@ -91,21 +42,19 @@ def judge(
     return states, assessments, alerts
 
 
-def _closed_kinds(readings: Readings) -> NDArray[np.uint8]:
-    """Return, for each row, the kinds that it ends if it is a `close`, as a bit mask."""
-    masks = np.full(len(readings), 2 ** len(KINDS) - 1, np.uint8)
-    for row, kinds in readings.kinds.items():
-        masks[row] = sum(1 << KINDS.index(kind) for kind in set(kinds))
-    return masks
-
-
-def _diagnose(
-    model: Model, gases_ppm: NDArray[np.float64]
-) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    if not len(gases_ppm):
-        return np.empty(0, np.int8), np.empty((0, len(FAULTS)), np.float32)
-    diagnosis = model.diagnose(gases_ppm)
-    return diagnosis.fault, np.ascontiguousarray(diagnosis.probabilities)
+def _diagnose(work: Work, asked: int, transformers: list[str], model: Model, fleet: Fleet) -> None:
+    diagnosis = model.diagnose(work.to_diagnose[:asked])
+    work.answered_fault[:asked] = diagnosis.fault
+    work.answered_probabilities[:asked] = diagnosis.probabilities
+    if work.rules["suits_model"].all():
+        return
+    units = work.unit[work.naming == ASK]
+    for shared in np.unique(work.rule_index[units]):
+        if not work.rules["suits_model"][shared, 0]:
+            alike = np.flatnonzero(work.rule_index[units] == shared)
+            settings = fleet.settings_for(transformers[units[alike[0]]])
+            work.answered_fault[alike] = triangle_faults(work.to_diagnose[alike], settings)
+            work.answered_probabilities[alike] = np.nan
 
 
 def _alerts(

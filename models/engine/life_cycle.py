@@ -55,11 +55,11 @@ def weigh(
     for gas in range(SLOTS):
         if has(finding.yes, gas):
             # A level can ease. A rise that was an alarm stays one until it stops.
-            floor = NORMAL if kind in LEVELS else alert.held[source, gas]
-            alert.held[source, gas] = max(finding.status[gas], floor)
+            floor = NORMAL if kind in LEVELS else alert.held[source][gas]
+            alert.held[source][gas] = max(finding.status[gas], floor)
         elif has(finding.no, gas):
-            alert.held[source, gas] = NORMAL
-        status = max(status, alert.held[0, gas], alert.held[1, gas])
+            alert.held[source][gas] = NORMAL
+        status = max(status, alert.held[0][gas], alert.held[1][gas])
 
     answer = SAME
     if worse or status > alert.status:

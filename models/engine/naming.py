@@ -2,7 +2,7 @@
 
 import math
 
-from models.engine.compiled import Values, compiled
+from models.engine.compiled import Values, compiled, divide
 from models.engine.rules import LAB_SCATTER
 from models.engine.state import (
     ACETYLENE,
@@ -118,5 +118,5 @@ def _keep_added(state: Record, rules: Record, seen: Record, ppm: Values) -> bool
         ppm[gas] = 0.0 if value - onset < max(least, noise) else value - onset
         largest = max(largest, ppm[gas])
     for gas in range(CO):
-        ppm[gas] *= max(TYPICAL_FAULT_PPM / largest, 1.0)
+        ppm[gas] *= max(divide(TYPICAL_FAULT_PPM, largest), 1.0)
     return largest > 0

@@ -237,13 +237,13 @@ def _follow_interval(witness: Record, rules: Record, source: int, gap_days: floa
     if gaps[0] == witness.interval_days:
         return expected
     known = 0
-    for gap in gaps:
-        known += gap > 0
+    for index in range(GAP_POINTS):
+        known += gaps[index] > 0
     witness.interval_days = 0
     for index in range(GAP_POINTS):
         shorter = 0
-        for gap in gaps:
-            shorter += 0 < gap < gaps[index]
+        for other in range(GAP_POINTS):
+            shorter += 0 < gaps[other] < gaps[index]
         if shorter <= known // 2:
             witness.interval_days = max(witness.interval_days, gaps[index])
     return expected

@@ -2,9 +2,15 @@
 
 import math
 
-import numpy as np
-
-from models.engine.compiled import NEXT_TO_NOTHING, Values, compiled, fill, median_of, push
+from models.engine.compiled import (
+    NEXT_TO_NOTHING,
+    Values,
+    as_stored,
+    compiled,
+    fill,
+    median_of,
+    push,
+)
 from models.engine.rules import SMOOTHING_DAYS
 from models.engine.state import (
     DAILY_POINTS,
@@ -70,8 +76,8 @@ def follow(state: Record, rules: Record, seen: Record, gas: int) -> bool:
         if ppm <= track.ceiling:  # Otherwise it is a jump, which the next reading must confirm.
             fill(track.recent, ppm)
             fill(track.recent_minute, seen.minute)
-    last, before = float(track.recent[0]), float(track.recent[1])
-    ppm = float(np.float32(ppm))
+    last, before = track.recent[0], track.recent[1]
+    ppm = as_stored(ppm)
     for index in range(RECENT_POINTS - 1, 0, -1):  # Not `push`, which becomes a slow library call.
         track.recent[index], track.recent_minute[index] = (
             track.recent[index - 1],
@@ -160,8 +166,8 @@ def _close_day(state: Record, rules: Record, day: float) -> None:
         if tenth:
             push(track.ten_daily, track.settled)
             track.highest = 0
-            for ppm in track.ten_daily[1:]:
-                track.highest = max(track.highest, ppm)
+            for index in range(1, len(track.ten_daily)):
+                track.highest = max(track.highest, track.ten_daily[index])
         if day - state.daily_day[-1] < 4 * DAILY_POINTS and not witness.rising:
             # The newest days are left out, or the start of a fault would be learned as wander.
             bend = abs(daily[3] - 2 * daily[6] + daily[9])

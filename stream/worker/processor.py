@@ -9,18 +9,15 @@ from msgspec.json import encode as to_json
 
 from models.engine.judge import judge
 from models.engine.snapshot import watched_source
-from models.engine.state import new_states
-from models.learning.model import default_model
-from models.readings import EPOCH, Source
+from models.readings import Source
 from models.units import Fleet
 from models.verdicts import Assessments, Quality
 from stream.handling.acknowledge_rows import acknowledgements
 from stream.handling.journal import remember
-from stream.kafka.batch import Batch, to_batch
+from stream.kafka.batch import Batch
 from stream.kafka.decoding import Record, decode_in_steps, reject_reading
 from stream.kafka.outbox import Letter
 from stream.kafka.topics import ASSESSMENTS, READINGS, REJECTS, home_partition
-from stream.messages import Reading
 from stream.settings import Settings
 from stream.stores.fleet_store import settings_digest
 from stream.stores.standing_alerts import open_alerts
@@ -32,11 +29,6 @@ from stream.worker.live_alerts import stop_waiting, track_alerts
 from stream.worker.results import assessment_messages
 
 
-def compile_engine() -> None:
-    """The engine compiles on first use, which must not look like a stall or delay an alarm."""
-    judge(new_states(1), to_batch([Reading("", EPOCH)]).readings, default_model(), Fleet())
-
-
 class Processor:
     """Any call may be repeated after an error, by this worker or another, with no harm."""
 
@@ -46,7 +38,6 @@ class Processor:
         self.desk = Desk(settings, fleet, on_progress)
         self.caretaker = Caretaker(self.desk)
         self._store = self.desk.store
-        compile_engine()
 
     def refresh(self) -> None:
         self.desk.refresh()

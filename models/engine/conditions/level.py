@@ -1,6 +1,6 @@
 """Is a gas, or water, above a limit?"""
 
-from models.engine.compiled import compiled, has
+from models.engine.compiled import compiled, divide, has
 from models.engine.rules import LAB_SCATTER
 from models.engine.state import (
     ALARM,
@@ -53,7 +53,7 @@ def judge_levels(state: Record, rules: Record, seen: Record, finding: Record) ->
         if rules.breaks_arcs and gas == C2H4:
             if not has(seen.trusted, C2H2):
                 continue
-            limits = _ethylene_limits(seen.level[C2H2], float(witness.usual_ratio))
+            limits = _ethylene_limits(seen.level[C2H2], witness.usual_ratio)
             typical, warning = min(typical, limits[0]), min(warning, limits[1])
             alarm = min(alarm, limits[2])
             own.high_limit = alarm if own.high_status == ALARM else warning
@@ -128,7 +128,7 @@ def _watch_ratio(state: Record, seen: Record, finding: Record, warning: float) -
 @compiled
 def _learn_usual_ratio(witness: Record, seen: Record) -> None:
     """Only from healthy gas, or a slow fault would become the usual."""
-    ratio = seen.level[C2H4] / seen.level[C2H2]
+    ratio = divide(seen.level[C2H4], seen.level[C2H2])
     if seen.level[C2H2] >= AMPLE_PPM and 0 < ratio <= CAUTION_RATIO:
         weight = (
             min(seen.watched_days[C2H4] / USUAL_RATIO_DAYS, 0.5) if witness.usual_ratio else 1.0

@@ -2,7 +2,7 @@
 
 import math
 
-from models.engine.compiled import compiled
+from models.engine.compiled import compiled, divide
 from models.engine.state import FROM_MONITOR, Record
 from models.gases import C2H4, CH4
 
@@ -43,7 +43,7 @@ def _learn(sums: Record, heating: float, gain: float) -> None:
     sums.heating_variance = (1 - weight) * (sums.heating_variance + weight * x * x)
     sums.gain_variance = (1 - weight) * (sums.gain_variance + weight * y * y)
     sums.covariance = (1 - weight) * (sums.covariance + weight * x * y)
-    r = sums.covariance / math.sqrt(sums.heating_variance * sums.gain_variance)
+    r = divide(sums.covariance, math.sqrt(sums.heating_variance * sums.gain_variance))
     is_sure = r * math.sqrt(max(sums.days - 2, 0)) > SURE_T * math.sqrt(max(1 - r * r, 0.0))
     varies = sums.heating_variance > (LEAST_VARIATION * sums.heating) ** 2
     sums.is_followed = sums.days >= LEAST_DAYS and varies and is_sure and r >= LEAST_CORRELATION

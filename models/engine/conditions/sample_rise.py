@@ -45,7 +45,7 @@ def find(state: Record, rules: Record, seen: Record, finding: Record) -> tuple[i
             if days > LOOK_BACK_DAYS and days_back(own, index - 1) > 0:
                 break
             before = _reference(state, rules, witness, gas, index)
-            limit = max(rules.change[gas], rules.per_day[1, gas] * days, 2 * LAB_SCATTER * before)
+            limit = max(rules.change[gas], rules.per_day[1][gas] * days, 2 * LAB_SCATTER * before)
             rise = own.ppm - before
             if rise <= limit:
                 continue
@@ -118,7 +118,7 @@ def _reference(state: Record, rules: Record, witness: Record, gas: int, index: i
 @compiled
 def _margin(rules: Record, own: Record, gas: int) -> float:
     days = own.quiet_days + days_back(own, 1)
-    return max(rules.per_day[1, gas] * days, min(LAB_SCATTER * own.peak, rules.change[gas]))
+    return max(rules.per_day[1][gas] * days, min(LAB_SCATTER * own.peak, rules.change[gas]))
 
 
 @compiled

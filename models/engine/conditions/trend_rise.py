@@ -247,7 +247,7 @@ def _creeping_gases(state: Record, rules: Record, day: float) -> int:
     for gas in range(GAS_COUNT):
         track = state.tracks[gas]
         least = rules.rise[gas] if gas < CO else 0.0
-        limit = max(rules.per_day[0, gas] * days, least, 2 * scatter_of(state, track))
+        limit = max(rules.per_day[0][gas] * days, least, 2 * scatter_of(state, track))
         if has(state.witnesses[FROM_MONITOR].creeping, gas):
             limit *= 0.7
         level = median_of(track.settled, track.level, track.base[MONTH])

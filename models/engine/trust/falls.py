@@ -206,8 +206,8 @@ def _has_faded(state: Record) -> bool:
     for gas in range(GAS_COUNT):
         track = state.tracks[gas]
         former = math.inf
-        for ppm in track.ten_daily[8:]:
-            former = min(former, ppm)
+        for index in range(8, len(track.ten_daily)):
+            former = min(former, track.ten_daily[index])
         if track.count > 0 and former >= max(SUBSTANTIAL_PPM[gas], SURE_NOISES * track.noise):
             sure += 1
             if track.settled < FADED_SHARE * former:

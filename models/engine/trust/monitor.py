@@ -2,9 +2,15 @@
 
 import math
 
-import numpy as np
-
-from models.engine.compiled import NEXT_TO_NOTHING, Values, compiled, has, silent_days
+from models.engine.compiled import (
+    NEXT_TO_NOTHING,
+    Values,
+    as_stored,
+    compiled,
+    divide,
+    has,
+    silent_days,
+)
 from models.engine.evidence import log_reading
 from models.engine.state import (
     ALL_GASES,
@@ -94,7 +100,7 @@ def _compare_with_last(state: Record, seen: Record, reported: int) -> tuple[int,
     """Return the gases newly measured, or -1 if all are frozen, and how many moved sharply."""
     day, changed, count, moved = seen.day, 0, 0, 0
     for gas in range(GAS_COUNT):
-        track, value = state.tracks[gas], np.float32(seen.ppm[gas])
+        track, value = state.tracks[gas], as_stored(seen.ppm[gas])
         seen.watched_days[gas] = 0.0
         if not has(reported, gas):
             track.skipped += 1
@@ -231,7 +237,7 @@ def _leapt_gases(state: Record, rules: Record, seen: Record) -> int:
         if track.step > 0 and rise > max(LEAP_STEPS * track.step, (LEAP_FACTOR - 1) * before):
             leapt, count = leapt | 1 << gas, count + 1
             large |= rise >= LEAP_ALARM_SHARE * rules.lone_alarm[gas]
-            factor = max(factor, seen.ppm[gas] / before)
+            factor = max(factor, divide(seen.ppm[gas], before))
     # No fault multiplies CO2 like that, but a wrong scale does.
     rescaled = seen.ppm[CO2] > max(factor / 2, LEAP_FACTOR) * state.tracks[CO2].median > 0
     return leapt if count >= 2 and large and not rescaled else 0

@@ -2,9 +2,7 @@
 
 import math
 
-import numpy as np
-
-from models.engine.compiled import Values, compiled, has, median_of, push
+from models.engine.compiled import Values, as_stored, compiled, has, median_of, push
 from models.engine.evidence import days_back, log_reading
 from models.engine.state import (
     ALL_GASES,
@@ -56,7 +54,7 @@ def screen_sample(state: Record, seen: Record, ppm: Values) -> int:
         own = witness.gases[gas]
         if not has(reported, gas):
             continue
-        repeated = seen.source == FROM_MONITOR and own.ppm == np.float32(seen.ppm[gas])
+        repeated = seen.source == FROM_MONITOR and own.ppm == as_stored(seen.ppm[gas])
         own.ppm, own.minute = seen.ppm[gas], seen.minute
         log_reading(own)
         seen.least[gas] = seen.most[gas] = seen.level[gas] = seen.ppm[gas]
@@ -107,9 +105,9 @@ def _choose_column(state: Record, ratio: float) -> None:
     """Follow the median of the last three ratios, so that air in one sample changes nothing."""
     ratios = state.o2_n2
     push(ratios, ratio)
-    median = float(ratios[0])
+    median = ratios[0]
     if not math.isnan(ratios[2]):
         median = median_of(ratios[0], ratios[1], ratios[2])
     elif not math.isnan(ratios[1]):
         median = (ratios[0] + ratios[1]) / 2
-    state.sealed = np.float32(median) <= np.float32(SEALED_O2_N2)
+    state.sealed = as_stored(median) <= as_stored(SEALED_O2_N2)

@@ -1,9 +1,7 @@
 """Trust in a value of water, by the same signs as for a gas."""
 
-import numpy as np
-
 from models.channels import OIL_TEMPERATURE, WATER
-from models.engine.compiled import Values, compiled
+from models.engine.compiled import Values, as_stored, compiled
 from models.engine.evidence import log_reading
 from models.engine.state import DAY_MINUTES, FROM_LAB, WATER_SLOT, Record
 from models.engine.trust.values import is_no_data
@@ -15,7 +13,7 @@ UNCHANGED_MINUTES = 6 * 60
 @compiled
 def screen_water(state: Record, seen: Record, oil: Values) -> None:
     """Add water to the trusted values. A monitor needs two readings to raise it, as for a gas."""
-    witness, water = state.witnesses[seen.source], np.float32(oil[WATER])
+    witness, water = state.witnesses[seen.source], as_stored(oil[WATER])
     own = witness.gases[WATER_SLOT]
     # Registers write 0 for "not measured", and no fluid in service is quite dry.
     if not water > 0 or is_no_data(oil[WATER], own.ppm):

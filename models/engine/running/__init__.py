@@ -1,0 +1,1 @@
+"""Run the kernels: as machine code when there is some, and until then as the Python they are."""
