@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from models.errors import DgawatchError
-from models.names import clean_name, split_compartment
+from models.names import clean_name, parent_and_compartment
 from models.readings import MAX_NAME_LENGTH, NAME_RULE, VALID_NAME
 from models.units import Fleet, UnitSettings, as_compartment
 
@@ -41,7 +41,7 @@ def parse_fleet(text: str, origin: object) -> Fleet:
             listed[name] = _overlaid(defaults, own)
         for name, own in entries.items():
             where = f", transformer {name!r}"
-            part_of, compartment = split_compartment(name) or ("", defaults.compartment)
+            part_of, compartment = parent_and_compartment(name) or ("", defaults.compartment)
             part_of, compartment = own.get("part_of", part_of), own.get("compartment", compartment)
             if compartment != "main":
                 usual = as_compartment(defaults, part_of, compartment, listed.get(part_of))

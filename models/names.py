@@ -32,7 +32,7 @@ def bare_name(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
-def split_compartment(name: str) -> tuple[str, str] | None:
+def parent_and_compartment(name: str) -> tuple[str, str] | None:
     """Return the transformer and the `compartment` that a name like "T1 tap changer b" gives."""
     found = COMPARTMENT_NAME.search(name)
     return found and (name[: found.start()], COMPARTMENT_WORDS[found[1]])

@@ -8,7 +8,7 @@ import msgspec
 
 from models.channels import MAX_PPM
 from models.gases import DETECTION_LIMITS_PPM
-from models.names import split_compartment
+from models.names import parent_and_compartment
 
 Ppm = Annotated[float, msgspec.Meta(gt=0, le=MAX_PPM)]
 USUAL_CRITICALITY = 3
@@ -99,7 +99,7 @@ class Fleet:
     def settings_for(self, transformer: str) -> UnitSettings:
         if settings := self.transformers.get(transformer):
             return settings
-        if not (parts := split_compartment(transformer)):
+        if not (parts := parent_and_compartment(transformer)):
             return self.defaults
         return as_compartment(self.defaults, *parts, self.transformers.get(parts[0]))
 

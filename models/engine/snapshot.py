@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from models.channels import CHANNELS, WATER
 from models.engine.rules import SILENT_INTERVALS, SMOOTHING_DAYS, SPARSE_DAYS, rules_for
+from models.engine.sampling import next_sample
 from models.engine.state import (
     ACETYLENE,
     CLOSED,
@@ -45,9 +46,6 @@ RATE_WINDOWS_DAYS = (1, 7, 30)
 ASSUMED_MONITOR_DAYS = 1.0
 """Until a second reading shows the interval."""
 HORIZON_DAYS = 3650.0
-RESAMPLE_DAYS = np.array([365.0, 90.0, 30.0, 30.0, 7.0])
-"""By `Status`. These are one utility's practice; `unknown` and an unconfirmed jump are ours."""
-UNCONFIRMED_RESAMPLE_DAYS = 30.0
 OVERDUE_INTERVALS = 0.5
 
 
@@ -66,7 +64,7 @@ class Snapshot:
     next_sample_due_us: NDArray[np.int64]
     """When a laboratory sample is due, or 0 before any reading."""
     ieee_status: NDArray[np.uint8]
-    """1 to 3, or 0 with no laboratory sample."""
+    """1 to 3, or 0 for none."""
     sealed: NDArray[np.bool_]
     """What O2/N2 says, for `in_column`."""
     readings: NDArray[np.uint32]
@@ -107,7 +105,7 @@ def snapshot(states: NDArray[np.void], transformers: list[str], fleet: Fleet) ->
     interval = np.where(
         configured > 0, configured, np.where(learned > 0, learned, ASSUMED_MONITOR_DAYS)
     )
-    due, resample = _next_sample(states, np.where(has_monitor, 0, configured))
+    due, resample = next_sample(states, np.where(has_monitor, 0, configured))
     interval_us, due_us = (
         _whole_seconds(np.where(has_monitor, interval, resample)),
         _whole_seconds(due),
@@ -187,25 +185,6 @@ def accepted_levels(state: np.void) -> NDArray[np.float64]:
             for gas in members(mask):
                 levels[gas] = max(levels[gas], gases["rise"]["to_ppm"][source, gas])
     return _as_measured(levels)
-
-
-def _next_sample(
-    states: NDArray[np.void], own_days: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return the day when each laboratory sample is due, and the interval behind that."""
-    lab, monitor = states["witnesses"][:, FROM_LAB], states["witnesses"][:, FROM_MONITOR]
-    # Readings that come days apart are samples in all but name.
-    is_sampled = (monitor["interval_days"] >= SPARSE_DAYS) & (lab["last_us"] == NEVER_US)
-    last = np.where(is_sampled, monitor["last_us"] / DAY_US, states["connected_day"])
-    last = np.where(lab["last_us"] == NEVER_US, last, lab["last_us"] / DAY_US)
-    routine = np.where(own_days > 0, own_days, RESAMPLE_DAYS[NORMAL])
-    days = np.where(states["status"] == NORMAL, np.inf, RESAMPLE_DAYS[states["status"]])
-    days = np.minimum(days, np.where(lab["unconfirmed"], UNCONFIRMED_RESAMPLE_DAYS, np.inf))
-    days = np.minimum(days, routine)
-    # A sample is not due before the monitor gave the reason for it.
-    due = np.maximum(last + days, np.minimum(states["worsened_day"], last + routine))
-    due = np.where(lab["last_us"] == NEVER_US, np.maximum(due, states["worsened_day"]), due)
-    return np.nan_to_num(due, neginf=0), days
 
 
 def _whole_seconds(days: NDArray[np.floating]) -> NDArray[np.int64]:

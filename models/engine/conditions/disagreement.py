@@ -1,6 +1,7 @@
 """Do the monitor and the laboratory disagree by more than both their errors?"""
 
 from models.engine.compiled import compiled, has
+from models.engine.evidence import highest_now
 from models.engine.rules import LAB_SCATTER
 from models.engine.state import (
     DAY_MINUTES,
@@ -21,40 +22,68 @@ SAME_TIME_DAYS = 2.0
 @compiled
 def judge_agreement(state: Record, seen: Record, finding: Record) -> None:
     """Each sample is compared once. A dispute ends when a later sample, or the monitor, agrees."""
-    monitor, lab = state.witnesses[FROM_MONITOR], state.witnesses[FROM_LAB]
-    near_days = max(SAME_TIME_DAYS, min(monitor.interval_days, 7.0))
     for gas in range(GAS_COUNT):
-        ours, theirs, bit = monitor.gases[gas], lab.gases[gas], 1 << gas
         if seen.source == FROM_LAB:
-            state.uncompared = state.uncompared & ~bit | seen.trusted & bit
-        elif not ours.logged:
-            state.uncompared &= ~bit  # The monitor does not measure it.
-        if not (has(seen.trusted, gas) and ours.logged and theirs.logged):
-            continue
-        error = (LAB_SCATTER + MONITOR_ERROR_SHARE) * max(ours.ppm, theirs.ppm)
-        error += max(MONITOR_ERROR_PPM[gas], 3 * state.tracks[gas].noise)
-        gap = abs(ours.ppm - theirs.ppm)
-        is_near = abs(ours.minute - theirs.minute) <= near_days * DAY_MINUTES
-        if seen.source == FROM_MONITOR and has(state.uncompared, gas):
-            # A monitor that was away when the sample was taken. It reads low while it warms up.
-            if is_near and state.tracks[gas].count > 1 and seen.least[gas] - theirs.ppm > error:
-                _dispute(state, finding, gas)
-            if has(finding.yes, gas) or not is_near:
-                state.uncompared &= ~bit
-        if seen.source == FROM_MONITOR:
-            # Well inside, and not by one lucky reading.
-            gap = max(gap, abs(seen.level[gas] - theirs.ppm))
-            finding.no |= bit if gap < error / 2 else 0
-        elif is_near:
-            state.uncompared &= ~bit
-            # The monitor may have just seen the same jump, and be waiting to confirm it.
-            if gap <= error or abs(state.tracks[gas].recent[0] - theirs.ppm) <= error:
-                finding.no |= bit
-            else:
-                _dispute(state, finding, gas)
+            _check_sample(state, seen, finding, gas)
+        else:
+            _check_reading(state, seen, finding, gas)
     finding.no &= state.disputed
     finding.new_event = finding.yes & ~state.disputed != 0
     state.disputed = state.disputed & ~finding.no | finding.yes
+
+
+@compiled
+def _check_sample(state: Record, seen: Record, finding: Record, gas: int) -> None:
+    """Set a new sample against the monitor, or else leave it for the monitor's next readings."""
+    ours, theirs = state.witnesses[FROM_MONITOR].gases[gas], state.witnesses[FROM_LAB].gases[gas]
+    bit = 1 << gas
+    state.uncompared &= ~bit
+    if not has(seen.trusted, gas):
+        return
+    if not (ours.logged and _are_near(state, gas)):
+        state.uncompared |= bit
+        return
+    # The monitor may have just seen the same jump, and be waiting to confirm it.
+    gap = min(abs(ours.ppm - theirs.ppm), abs(state.tracks[gas].recent[0] - theirs.ppm))
+    if gap <= _error_ppm(state, gas):
+        finding.no |= bit
+    else:
+        _dispute(state, finding, gas)
+
+
+@compiled
+def _check_reading(state: Record, seen: Record, finding: Record, gas: int) -> None:
+    """Set a new reading against the last sample, which it may be the first to meet."""
+    ours, theirs = state.witnesses[FROM_MONITOR].gases[gas], state.witnesses[FROM_LAB].gases[gas]
+    bit = 1 << gas
+    if not ours.logged:
+        state.uncompared &= ~bit  # The monitor does not measure it.
+    if not (has(seen.trusted, gas) and theirs.logged):
+        return
+    error = _error_ppm(state, gas)
+    if has(state.uncompared, gas):
+        if not _are_near(state, gas):
+            state.uncompared &= ~bit
+        # Only more gas counts: a monitor that was away reads low while it warms up.
+        elif state.tracks[gas].count > 1 and seen.least[gas] - theirs.ppm > error:
+            state.uncompared &= ~bit
+            _dispute(state, finding, gas)
+    # Well inside, and not by one lucky reading.
+    if max(abs(ours.ppm - theirs.ppm), abs(seen.level[gas] - theirs.ppm)) < error / 2:
+        finding.no |= bit
+
+
+@compiled
+def _are_near(state: Record, gas: int) -> bool:
+    monitor, lab = state.witnesses[FROM_MONITOR], state.witnesses[FROM_LAB]
+    near_days = max(SAME_TIME_DAYS, min(monitor.interval_days, 7.0))
+    return abs(monitor.gases[gas].minute - lab.gases[gas].minute) <= near_days * DAY_MINUTES
+
+
+@compiled
+def _error_ppm(state: Record, gas: int) -> float:
+    error = (LAB_SCATTER + MONITOR_ERROR_SHARE) * highest_now(state, gas)
+    return error + max(MONITOR_ERROR_PPM[gas], 3 * state.tracks[gas].noise)
 
 
 @compiled
