@@ -23,7 +23,7 @@ MAX_NAME_LENGTH = 200
 VALID_NAME = re.compile(rf"(?!\s*$)[^\x00-\x1f\x7f-\x9f]{{1,{MAX_NAME_LENGTH}}}")
 NAME_RULE = f"must have 1 to {MAX_NAME_LENGTH} characters and no control characters"
 _EQUALLY_SEVERE_PPM = (101, 97, 199, 53, 2.3, 10_007, 100_003, 1e8, 3e8)
-_WATER_ONLY_SEVERITY = 1e-15  # Below any sample with a gas.
+_WATER_SEVERITY = 1e-12  # For each mg/kg: less than any gas adds, and more than rounding loses.
 
 
 class Source(IntEnum):
@@ -81,14 +81,13 @@ class Readings:
         )
 
     def severity(self) -> NDArray[np.float64]:
-        """Rank laboratory samples: more gas ranks higher, and only equal samples rank equal."""
+        """Rank laboratory samples: by gas and then by water. Only equal samples rank equal."""
         severity, samples = np.zeros(len(self)), np.flatnonzero(self.source == Source.lab)
         for gas, ppm in enumerate(_EQUALLY_SEVERE_PPM if len(samples) else ()):
             share = (self.gases[samples, gas] + np.pi) / ppm
             severity[samples] += np.nan_to_num(np.log1p(share))
         if self.oil is not None:
-            gasless = samples[severity[samples] == 0]
-            severity[gasless] = _WATER_ONLY_SEVERITY * np.nan_to_num(self.oil[gasless, WATER])
+            severity[samples] += _WATER_SEVERITY * np.nan_to_num(self.oil[samples, WATER] + np.pi)
         return severity
 
     def in_sample_order(self) -> Readings:

@@ -51,7 +51,7 @@ class Assessments:
     weekly_rates: NDArray[np.float32]
     """Shape (rows, 7): the 7-day rate of each of `JUDGED_GASES` in ppm/day. NaN if unknown."""
     ieee_status: NDArray[np.uint8]
-    """The IEEE C57.104 status of the latest laboratory sample, 1 to 3, or 0 before the first."""
+    """The IEEE C57.104 status of the latest laboratory sample, 1 to 3, or 0 for none."""
     out_of_order: NDArray[np.bool_]
     """The row came after one that follows it in sample order: judge its transformer again."""
     confirms: NDArray[np.bool_]

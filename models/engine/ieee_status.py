@@ -42,8 +42,12 @@ def judge_ieee(state: Record, rules: Record, seen: Record) -> None:
             rate = YEAR_DAYS * _slope(own, count)
             state.ieee_rates[gas], state.ieee_samples[gas] = rate, count
             beyond[RATE] |= bit if rate > rules.ieee[RATE + (span >= LONG_DAYS)][gas] + slack else 0
-    worst = 2 if beyond[TYPICAL] or beyond[CHANGE] else 1
-    state.ieee_status = 3 if beyond[HIGH] or beyond[RATE] else worst
+    if beyond[HIGH] or beyond[RATE]:
+        state.ieee_status = 3
+    elif beyond[TYPICAL] or beyond[CHANGE]:
+        state.ieee_status = 2
+    else:  # One gas can show a fault, but it takes all five to show none.
+        state.ieee_status = 0 if state.witnesses[FROM_LAB].lacking else 1
 
 
 @compiled

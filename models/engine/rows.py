@@ -41,7 +41,7 @@ from models.engine.state import (
 )
 from models.engine.trends import begin_reading, follow, restart
 from models.engine.trust.monitor import screen_reading
-from models.engine.trust.samples import screen_sample
+from models.engine.trust.samples import repeats_last_gases, screen_sample
 from models.engine.trust.water import screen_water
 from models.gases import C2H2, C2H4, CO
 from models.readings import DAY_US, MINUTE_US
@@ -83,6 +83,8 @@ def judge_reading(
     (ppm, oil), witness = values, state.witnesses[source]
     gap_days = 0.0 if witness.last_us == NEVER_US else (time_us - witness.last_us) / DAY_US
     of_gas = _is_of_gas(witness, source, ppm, oil, gap_days)
+    if source == FROM_LAB and time_us == witness.last_us and repeats_last_gases(state, ppm):
+        of_gas = False  # Only its water is new, and a result must not confirm itself.
     expected_days = _follow_interval(witness, columns[0], source, gap_days) if of_gas else 0.0
     seen.source, seen.day, seen.minute = source, time_us / DAY_US, time_us // MINUTE_US
     seen.sparse = source == FROM_LAB or witness.interval_days >= SPARSE_DAYS

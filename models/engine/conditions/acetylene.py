@@ -12,6 +12,7 @@ from models.engine.state import (
     ALARM,
     BY_SAMPLES,
     DAY_MINUTES,
+    DEGASSING,
     FROM_LAB,
     FROM_MONITOR,
     MONTH,
@@ -19,13 +20,17 @@ from models.engine.state import (
     Record,
 )
 from models.engine.trends import scatter_of
+from models.engine.trust.falls import COLLAPSED_SHARE, FADED_SHARE, could_be_arc
 from models.gases import C2H2, C2H4, CO, CO2, H2
+from models.readings import DAY_US
 
 NOISE_PPM = 0.5
 OTHER_WITNESS_FACTOR = 1.5
 """A monitor and a laboratory can differ by this much over the same old acetylene."""
 STEP_LIMITS, STEP_FACTOR = 1.25, 1.5
 ARC_GASES = 1 << H2 | 1 << C2H4
+DIP_DAYS = 125.0
+"""Four months. Over longer, acetylene can really have left the oil."""
 
 
 @compiled
@@ -41,6 +46,8 @@ def judge_acetylene(state: Record, rules: Record, seen: Record, finding: Record)
         known = OTHER_WITNESS_FACTOR * other.old_acetylene + MONITOR_ERROR_PPM[C2H2]
         known = known if known < own.ppm else own.ppm
         witness.old_acetylene = known if is_first else max(known, witness.old_acetylene)
+    if seen.source == FROM_MONITOR and _is_back_from_dip(state, rules, seen):
+        witness.old_acetylene = own.ppm
     if is_first and math.isnan(other.old_acetylene) and own.ppm >= rules.lone_alarm[C2H2]:
         limit, witness.old_acetylene = rules.lone_alarm[C2H2], 0
     elif seen.sparse:
@@ -55,6 +62,42 @@ def judge_acetylene(state: Record, rules: Record, seen: Record, finding: Record)
     if witness.arced_day > -math.inf:
         extend_rise(own)
         finding.yes, finding.status[C2H2] = 1 << C2H2, ALARM
+
+
+@compiled
+def _is_back_from_dip(state: Record, rules: Record, seen: Record) -> bool:
+    """Whether a monitor's acetylene, and it alone, has returned to what it read before it fell.
+
+    Oil cannot lose half of one gas so soon and keep the rest, so the low readings were wrong.
+    """
+    witness = state.witnesses[FROM_MONITOR]
+    own, co, tolerance = witness.gases[C2H2], witness.gases[CO], rules.rise[C2H2] / 2
+    if own.ppm < rules.rise[C2H2] or witness.old_acetylene > FADED_SHARE * own.ppm:
+        return False
+    if _is_accompanied(state, seen) if seen.sparse else could_be_arc(state, rules, seen):
+        return False
+    degassed_day = max(state.last_us[DEGASSING] / DAY_US, state.degassed_day)
+    since = max(seen.day - DIP_DAYS, degassed_day) * DAY_MINUTES
+    # One reading can be wrong: it takes two samples in a row, or a level that the trend held.
+    is_borne_out = not seen.sparse and state.tracks[C2H2].highest > own.ppm - tolerance
+    has_dipped = False
+    for index in range(own.logged):
+        ppm = own.log_ppm[index]
+        if own.log_minute[index] <= since or co.ppm < COLLAPSED_SHARE * co.log_ppm[index]:
+            break
+        is_alike = has_dipped and abs(ppm - own.ppm) < tolerance
+        if is_alike and is_borne_out:
+            return True
+        is_borne_out = is_alike if seen.sparse else is_borne_out
+        has_dipped |= ppm <= FADED_SHARE * own.ppm
+    return False
+
+
+@compiled
+def _is_accompanied(state: Record, seen: Record) -> bool:
+    """Whether a sample shows more of another gas that an arc makes."""
+    witness = state.witnesses[seen.source]
+    return (witness.rising | witness.unconfirmed | state.disputed) & ARC_GASES != 0
 
 
 @compiled
@@ -135,7 +178,7 @@ def _new_in_sample(state: Record, rules: Record, seen: Record, finding: Record) 
     limit = max(rules.rise[C2H2], 2 * LAB_SCATTER * old)
     witness.unconfirmed &= ~bit
     if ppm - old >= limit:
-        accompanied = (witness.rising | witness.unconfirmed | state.disputed) & ARC_GASES
+        accompanied = _is_accompanied(state, seen)
         if ppm - old >= max(TRACE_PPM, limit) or accompanied or last - old >= limit / 2:
             finding.new_event = ppm - last >= TRACE_PPM and ppm >= STEP_FACTOR * last
             finding.pace = (ppm - last) / max(days / 7, 1.0) / rules.rise[C2H2]

@@ -25,12 +25,12 @@ from models.engine.state import (
     Record,
 )
 from models.engine.trends import begin_reading, follow
+from models.engine.trust.dead import dead_gases, zero_fault_gases
 from models.engine.trust.falls import (
     RECOVERED_SHARE,
     apply_recorded_work,
     could_be_arc,
     has_collapsed,
-    is_substantial,
     review_degassing,
     risen_despite_collapse,
 )
@@ -39,7 +39,6 @@ from models.engine.trust.values import (
     SUBSTANTIAL_PPM,
     emptiness,
     take_values,
-    vanished_together,
 )
 from models.gases import C2H2, CO, CO2, H2
 
@@ -52,10 +51,6 @@ LONGEST_CYCLE_DAYS, SHORTEST_CYCLE_DAYS = 1.1, 2 / 24
 STUCK_RUNS, STUCK_READINGS, STUCK_DAYS = 6.0, 16.0, 3.0
 LIVELY_CHANGES = 8
 """A gas that has changed less often than this may simply be steady."""
-DEAD_SHARE = 0.2
-"""A gas is dead under this share of its level, and stays so under this share of substantial."""
-DEGASSED_AWAY = 20.0
-"""Degassing can take a gas to zero only from under this many times a substantial level."""
 OVERDUE_DAYS = 2.0
 # A leap: two fault gases rise by this many sudden steps and by half, one of them by this share of
 # its lone-sample alarm level. That is far beyond any spike that we have seen in several gases.
@@ -79,7 +74,7 @@ def screen_reading(state: Record, rules: Record, seen: Record, ppm: Values) -> i
         apply_recorded_work(state, seen)
     review_degassing(state, rules, seen)
     is_low = _is_anything_low(state, seen)
-    dead = vanished_together(state, witness, seen.ppm) | (_dead_gases(state, seen) if is_low else 0)
+    dead = dead_gases(state, seen) if is_low else 0
     if is_low and has_collapsed(state, seen, moved):
         quality, believed = COLLAPSE, risen_despite_collapse(state, rules, seen)
     else:
@@ -165,31 +160,11 @@ def _has_outlasted_cycle(state: Record, day: float, hydrogen_moved: bool) -> boo
 def _is_anything_low(state: Record, seen: Record) -> bool:
     """Spare the usual reading the search for dead and collapsed gases."""
     is_low = state.dead | state.dead_before_collapse | state.collapsed != 0
+    is_low |= zero_fault_gases(seen) != 0
     for gas in range(GAS_COUNT):
         settled = state.tracks[gas].settled
         is_low |= (seen.ppm[gas] < RECOVERED_SHARE * settled) & (settled >= SUBSTANTIAL_PPM[gas])
     return is_low
-
-
-@compiled
-def _dead_gases(state: Record, seen: Record) -> int:
-    """Return the gases that read far too low, and remember those that read next to nothing.
-
-    Only a real value revives one of those: recorded work does not.
-    """
-    dead, in_works = 0, seen.day <= state.works_end_day
-    for gas in range(GAS_COUNT):
-        track, ppm, bit = state.tracks[gas], seen.ppm[gas], 1 << gas
-        if ppm < DEAD_SHARE * SUBSTANTIAL_PPM[gas]:
-            degassed = in_works or track.trusted_day < state.degassed_day
-            least = DEGASSED_AWAY * SUBSTANTIAL_PPM[gas] if degassed else 0.0
-            if is_substantial(track, gas) and min(track.settled, track.usual) >= least:
-                state.dead |= bit if ppm < DEAD_SHARE * track.usual else 0
-        elif ppm > 0:
-            state.dead &= ~bit
-            if ppm < DEAD_SHARE * min(track.settled, track.usual) and not in_works:
-                dead |= bit if track.count > 0 and is_substantial(track, gas) else 0
-    return dead
 
 
 @compiled

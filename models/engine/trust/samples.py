@@ -16,14 +16,12 @@ from models.engine.state import (
     MISSING,
     Record,
 )
+from models.engine.trust.dead import dead_gases
 from models.engine.trust.falls import TRACE_SHARE, lower_old_acetylene
-from models.engine.trust.monitor import DEAD_SHARE
-from models.engine.trust.values import SUBSTANTIAL_PPM, emptiness, take_values, vanished_together
+from models.engine.trust.values import SUBSTANTIAL_PPM, emptiness, take_values
 from models.gases import C2H2, CO, N2, O2
+from models.readings import MINUTE_US
 from models.standards.limits import SEALED_O2_N2
-
-PLENTY = 5.0
-"""So many times a substantial level."""
 
 
 @compiled
@@ -37,11 +35,11 @@ def screen_sample(state: Record, seen: Record, ppm: Values) -> int:
         for gas in range(GAS_COUNT):
             needed |= (state.tracks[gas].reported_day > -math.inf) << gas
             state.tracks[gas].skipped = not has(reported, gas)
-        quality = _monitor_quality(state, seen) if quality == GOOD else quality
+        quality = COLLAPSE if quality == GOOD and _has_lost_co(state, seen) else quality
     if quality != GOOD:
         witness.lacking = ALL_GASES
         return quality
-    dead = _dead_gases(witness, seen)
+    dead = dead_gases(state, seen)
     if seen.degassed:
         lower_old_acetylene(state, seen)
     reported &= ~dead
@@ -64,40 +62,34 @@ def screen_sample(state: Record, seen: Record, ppm: Values) -> int:
         # No acetylene is what a laboratory finds in healthy oil. Other zeros are often blanks.
         live = own.ppm > 0 or (gas == C2H2 and seen.source == FROM_LAB and has_fault_gas)
         seen.watched_days[gas] = days_back(own, 1) if live and not repeated else 0.0
-    if ppm[N2] > 0 and ppm[O2] >= 0:
+    if _has_air(ppm):
         _choose_column(state, ppm[O2] / ppm[N2])
     return DROPOUT if dead else MISSING if witness.lacking else GOOD
 
 
 @compiled
-def _dead_gases(witness: Record, seen: Record) -> int:
-    """Return the gases that have gone from plenty to nothing, with no degassing to explain it.
-
-    A laboratory writes 0 for any gas that it does not detect, so there it takes all five.
-    """
-    gone = faded = count = 0
-    all_zero = True
+def repeats_last_gases(state: Record, ppm: Values) -> bool:
+    """Whether these are the gases of the laboratory's last sample, which was of the same time."""
+    witness = state.witnesses[FROM_LAB]
     for gas in range(GAS_COUNT):
-        last = witness.gases[gas].ppm
-        is_nothing = seen.ppm[gas] < max(DEAD_SHARE * SUBSTANTIAL_PPM[gas], TRACE_SHARE * last)
-        all_zero &= gas >= CO or not seen.ppm[gas] > 0
-        if is_nothing and last >= SUBSTANTIAL_PPM[gas] and not seen.degassed:
-            gone |= (last >= PLENTY * SUBSTANTIAL_PPM[gas]) << gas
-            faded, count = faded | 1 << gas, count + 1
-    if seen.source == FROM_LAB:
-        return FAULT_GAS_MASK if all_zero and gone & FAULT_GAS_MASK else 0
-    return faded if count >= 3 else gone
+        own = witness.gases[gas]
+        was_read = own.minute == witness.last_us // MINUTE_US
+        if not math.isnan(ppm[gas]) and not (was_read and as_stored(ppm[gas]) == own.ppm):
+            return False
+    return not _has_air(ppm) or as_stored(ppm[O2] / ppm[N2]) == state.o2_n2[0]
 
 
 @compiled
-def _monitor_quality(state: Record, seen: Record) -> int:
-    witness = state.witnesses[FROM_MONITOR]
-    if vanished_together(state, witness, seen.ppm):
-        return DROPOUT
-    co = witness.gases[CO].ppm
-    if co >= SUBSTANTIAL_PPM[CO] and seen.ppm[CO] <= TRACE_SHARE * co and not state.recorded_work:
-        return COLLAPSE
-    return GOOD
+def _has_air(ppm: Values) -> bool:
+    return ppm[N2] > 0 and ppm[O2] >= 0
+
+
+@compiled
+def _has_lost_co(state: Record, seen: Record) -> bool:
+    """Even degassing leaves some, so a monitor that reads none has collapsed."""
+    co = state.witnesses[FROM_MONITOR].gases[CO].ppm
+    is_gone = co >= SUBSTANTIAL_PPM[CO] and seen.ppm[CO] <= TRACE_SHARE * co
+    return is_gone and not state.recorded_work
 
 
 @compiled

@@ -50,18 +50,3 @@ def emptiness(ppm: Values) -> int:
     if reported == 0 or (same == reported > CO and ppm[CO] > 0):
         return MISSING
     return DROPOUT if zeros == reported and (zeros >= MANY_GASES or ppm[CO2] <= 0) else GOOD
-
-
-@compiled
-def vanished_together(state: Record, witness: Record, ppm: Values) -> int:
-    """Return the fault gases if all of a monitor's read zero, in oil that has had them."""
-    zeros = count = 0
-    had_gas = False
-    for gas in range(CO):
-        if ppm[gas] > 0:
-            return 0
-        if ppm[gas] == 0:
-            zeros, count = zeros | 1 << gas, count + 1
-            former = max(state.tracks[gas].before_degassing, witness.gases[gas].ppm)
-            had_gas |= former >= SUBSTANTIAL_PPM[gas]
-    return zeros if had_gas and count >= MANY_GASES - 1 else 0

@@ -64,8 +64,12 @@ def explain(state: np.void, settings: UnitSettings) -> list[str]:
 
 def ieee_reasons(state: np.void, settings: UnitSettings) -> list[str]:
     """Give the IEEE status of the last laboratory sample, with the tables and figures behind it."""
+    lacking = state["witnesses"][FROM_LAB]["lacking"] & FAULT_GAS_MASK
     if not state["ieee_status"]:
-        return []
+        is_covered = settings.is_mineral and not settings.breaks_arcs
+        return (
+            [f"There is no IEEE status without {names(lacking)}."] if lacking and is_covered else []
+        )
     tables = ieee_tables(in_column(settings, state["sealed"]))
     gases, beyond = (
         state["witnesses"][FROM_LAB]["gases"][:WATER_SLOT],
@@ -101,7 +105,7 @@ def ieee_reasons(state: np.void, settings: UnitSettings) -> list[str]:
         f"{when(gases['minute'][gases['logged'] > 0].max(), FROM_LAB)}, by the {tables.column} "
         f"column: {'; '.join(parts) or 'no measured gas is beyond a table'}."
     )
-    if lacking := state["witnesses"][FROM_LAB]["lacking"] & FAULT_GAS_MASK:
+    if lacking:
         text += f" It could not judge {names(lacking)}."
     if gases["logged"].max() == 1:
         text += " With one sample, Tables 3 and 4 (change and rate) were skipped."

@@ -112,3 +112,47 @@ def test_a_latched_arc_keeps_its_name_after_its_gas_has_gone():
         samples((0, {}), (365, {"h2": 58, "c2h2": 53}), (730, {"ch4": 25, "c2h4": 24}))
     )
     assert FAULTS[outcome.assessments.fault[-1]] in ("D1", "D2")
+
+
+def with_acetylene(values, hours, **steps):
+    history = History(at=np.arange(len(values)) * hours / 24)
+    readings = history.step(history.days[-6], **steps).readings()
+    readings.gases[:, C2H2] = values
+    return readings
+
+
+@pytest.mark.parametrize(
+    ("hours", "before", "dip"), [(WEEKLY, 2, 2), (4 * WEEKLY, 2, 2), (24, 200, 40), (4, 200, 400)]
+)
+def test_acetylene_that_only_returns_from_a_dip_is_not_new(hours, before, dip):
+    def alarms(back, **steps):
+        values = [4] * before + [0] * dip + [back] * 6
+        return "acetylene" in judged(with_acetylene(values, hours, **steps)).standing
+
+    assert not alarms(4)
+    assert alarms(7)
+    assert alarms(4, h2=150)
+
+
+@pytest.mark.parametrize(
+    ("values", "hours"),
+    [
+        ([4] * 2 + [0] * 20 + [4] * 6, WEEKLY),  # Long enough to have left the oil.
+        ([4] * 30 + [0] * 140 + [4] * 6, 24),
+        ([0, 0, 4, 0, 4, 0, 0] + [4] * 6, WEEKLY),  # It never held that level.
+        ([0] * 30 + [2.5] + [0] * 3 + [3] * 6, 24),
+        ([12] * 2 + [0] * 2 + [4] * 6, WEEKLY),  # It had another.
+    ],
+)
+def test_acetylene_is_new_unless_that_level_was_lately_held(values, hours):
+    assert "acetylene" in judged(with_acetylene(values, hours)).standing
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_acetylene_that_returns_after_degassing_is_new(recorded):
+    history = History(56, WEEKLY, c2h2=4).step(10, c2h2=-4).step(25, c2h2=4)
+    if recorded:
+        history.event(10, Source.degassing)
+    else:
+        history.step(10, co=-150)
+    assert "acetylene" in history.judge().standing

@@ -174,3 +174,30 @@ def test_a_close_ends_only_its_kinds_and_a_degassing_takes_its_baseline_away():
     assert judged(samples(*rows, (500, {"c2h4": 320, "c2h2": 6}))).status == Status.caution
     later = [(400, Source.degassing), (410, {"c2h4": 30}), (700, {"c2h4": 250})]
     assert judged(samples(*rows, *later)).standing.keys() == {"level", "gassing"}
+
+
+@pytest.mark.parametrize("missing", ["h2", "ch4", "c2h6", "c2h4", "c2h2"])
+def test_ieee_status_1_takes_all_five_fault_gases(missing):
+    outcome = judged(yearly({}, {missing: np.nan}))
+    assert outcome.assessments.ieee_status.tolist() == [1, 0]
+    assert f"no IEEE status without {missing.upper()}" in outcome.reasons
+    assert judged(yearly({missing: np.nan, "co": 900})).assessments.ieee_status.tolist() == [3]
+
+
+def of_one_time(waters, gases):
+    readings = samples((0, {}), *((365, gases) for _ in waters))
+    oil = np.array([[water, np.nan, np.nan] for water in (5, *waters)])
+    return replace(readings, oil=oil).in_sample_order()
+
+
+@pytest.mark.parametrize("waters", [(8, 45), (45, 8), (45, np.nan), (45, 0), (45, 45.01)])
+def test_the_wetter_of_two_samples_with_equal_gases_is_judged_last(waters):
+    outcome = judged(of_one_time(waters, {}))
+    assert set(outcome.assessments.quality) == {Quality.good}
+    assert outcome.standing == {"moisture": Status.warning}
+    assert judged(of_one_time((45, 45), {})).assessments.quality[-1] == Quality.duplicate
+
+
+@pytest.mark.parametrize("gases", [{"c2h2": 2}, {"co": 2500}, {"c2h2": 2} | SEALED])
+def test_gases_given_twice_with_different_water_do_not_confirm_themselves(gases):
+    assert judged(of_one_time((6, 7), gases)).status == Status.caution
