@@ -89,24 +89,33 @@ def _readings(
     if not len(rows):
         return order, starts
 
-    bits, firsts = np.left_shift(1, channel[order], dtype=np.int16), np.flatnonzero(starts)
-    sizes = np.diff(firsts, append=len(order))
-    has_repeats = np.bitwise_count(np.bitwise_or.reduceat(bits, firsts)) < sizes
-    if len(crowded := np.flatnonzero(np.repeat(has_repeats, sizes))):
+    bits = np.left_shift(1, channel[order], dtype=np.int16)
+    if len(crowded := _with_repeats(starts, bits)):
         moved, starts[crowded] = _parted(starts[crowded], times[crowded], bits[crowded])
         order[crowded] = order[crowded[moved]]
     return order, starts
 
 
+def _with_repeats(starts: NDArray[np.bool_], bits: NDArray[np.int16]) -> NDArray[np.intp]:
+    """Return the rows of the runs in which a gas comes twice."""
+    firsts = np.flatnonzero(starts)
+    sizes = np.diff(firsts, append=len(starts))
+    has_repeats = np.bitwise_count(np.bitwise_or.reduceat(bits, firsts)) < sizes
+    return np.flatnonzero(np.repeat(has_repeats, sizes))
+
+
 def _parted(
     starts: NDArray[np.bool_], times: NDArray[np.int64], bits: NDArray[np.int16]
-) -> tuple[NDArray[np.intp], list[bool]]:
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """Part the runs in which a gas comes twice. A second value of one time is another sample."""
     points = pl.DataFrame({"run": np.cumsum(starts), "us": times, "bit": bits})
     points = points.with_row_index().with_columns(copy=pl.int_range(pl.len()).over(points.columns))
     points = points.sort("run", "copy", maintain_order=True)
-    seen, previous, parted = 0, None, []
-    for sample, bit in points.select(pl.struct("run", "copy").rle_id(), "bit").iter_rows():
-        parted.append(is_start := sample != previous or bool(seen & bit))
-        seen, previous = bit if is_start else seen | bit, sample
+    sample = points.select(pl.struct("run", "copy").rle_id()).to_series().to_numpy()
+    parted, bits = np.diff(sample, prepend=-1) != 0, points["bit"].to_numpy()
+    seen, crowded = 0, _with_repeats(parted, bits)
+    for row, bit in zip(crowded.tolist(), bits[crowded].tolist(), strict=True):
+        if parted[row] or seen & bit:
+            parted[row], seen = True, 0
+        seen |= bit
     return points["index"].to_numpy().astype(np.intp), parted

@@ -3,6 +3,7 @@
 import re
 import zoneinfo
 from collections import defaultdict
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -126,14 +127,16 @@ class TimeReader:
         separator, seconds, fraction, zone = match.groups("")
         clock = "%H:%M" + ":%S" * bool(seconds) + "%.f" * bool(fraction)
         form = f"%Y-%m-%d{separator}{clock}{zone if zone in ('', 'Z') else '%z'}"
-        times = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+        repeats = cells.head(REWRITE_SAMPLE).n_unique() < REWRITE_SAMPLE / 2
+        parse = partial(cells.str.to_datetime, time_unit="us", strict=False, cache=repeats)
+        times = parse(form)
         if times.null_count() > cells.null_count() and seconds:
             # Writers often leave out a fraction of zero. Only the slower format takes both.
             form = form.replace("%.f", "").replace("%S", "%S%.f")
-            times = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-        if times.null_count() > cells.null_count() or (times.dt.epoch("d") < YEAR_1000_DAYS).any():
+            times = parse(form)
+        us = times.to_physical().alias("us")
+        if us.null_count() > cells.null_count() or (us < YEAR_1000_DAYS * DAY_US).any():
             return None
-        us = times.dt.epoch("us").alias("us")
         return us.to_frame().select(date=pl.lit(-1, pl.Int32), us="us", local=not zone)
 
     def _read_any(self, cells: pl.Series) -> pl.DataFrame:
