@@ -45,13 +45,9 @@ Asset = dict[str, str]
 def draft_fleet(path: Path, encoding: str = "utf-8") -> str:
     headers, assets = _read_assets(path, encoding)
     say("Read " + ", ".join(f"{role} from {header!r}" for role, header in headers.items()) + ".")
-    scales = {
-        "power": _scale(assets, headers, "power", ("MVA", "kVA"), MOST_MVA),
-        "voltage": _scale(assets, headers, "voltage", ("kV", "V"), MOST_KV),
-    }
     naming, entries = Naming("", by_serial="name" not in headers), {}
     left_out: dict[str, list[str]] = {}
-    for asset in assets:
+    for asset, ratings in zip(assets, _ratings(assets, headers), strict=True):
         cells = {"transformer": asset.get("name") or asset.get("serial", "")}
         if bare_name(cells["transformer"]) in ("", "total", "totals", "sum", "average"):
             continue
@@ -61,7 +57,7 @@ def draft_fleet(path: Path, encoding: str = "utf-8") -> str:
         if fluid == "dry" or name in entries:
             left_out.setdefault("no oil" if fluid == "dry" else "a second row", []).append(name)
         else:
-            entries[name] = _entry(name, asset, fluid or written, scales)
+            entries[name] = _entry(name, asset, fluid or written, ratings)
     for cause, names in left_out.items():
         say(f"Left out {len(names):,} with {cause}: {some_names(names)}.")
     if not entries:
@@ -115,14 +111,20 @@ def _roles(header: list[str]) -> dict[str, int]:
 
 
 def _words(header: str) -> str:
-    return " ".join(re.findall(r"[a-z0-9]+", fold(header[:100])))
+    words = " ".join(re.findall(r"[a-z0-9]+", fold(header[:100])))
+    return re.sub(r"\b([km]) (va?)\b", r"\1\2", words)
 
 
-def _number(cell: str) -> float | None:
-    """Take the first of "132/33". In "2,000" the comma parts thousands, and in "6,9" decimals."""
-    text = re.sub(r"[, ](?=\d{3}\b)", "", fold(cell)).replace(",", ".")
-    found = re.search(r"\d+(\.\d+)?(e[-+]?\d\d?)?", text)
-    return float(found[0]) if found else None
+def _numbers(cells: list[str]) -> list[float | None]:
+    """Take the first of "132/33". In "2,000" the comma parts thousands, and in "6,9" decimals.
+
+    In "1.200" the point parts thousands only if another cell has a decimal comma.
+    """
+    marks = ", " + "." * any(re.search(r"\d,\d\d?\b", cell) for cell in cells)
+    grouping = rf"(?<!\b0)[{marks}](?=\d{{3}}\b)"
+    texts = (re.sub(grouping, "", fold(cell)).replace(",", ".") for cell in cells)
+    found = (re.search(r"\d+(\.\d+)?(e[-+]?\d\d?)?", text) for text in texts)
+    return [number and float(number[0]) for number in found]
 
 
 def _year(cell: str) -> int | None:
@@ -132,29 +134,32 @@ def _year(cell: str) -> int | None:
     return int(found[0]) if found else None
 
 
-def _scale(
-    assets: list[Asset], headers: dict[str, str], role: str, units: tuple[str, str], most: float
-) -> float:
-    """Return 1 for a column in the first of these units, or 0.001 for one in the second."""
-    values = [value for asset in assets if (value := _number(asset.get(role, "")))]
-    words = _words(headers.get(role, "")).split()
-    if units[0].lower() in words or not values:
-        return 1
-    if units[1].lower() in words:
-        return 0.001
-    is_small_unit = median(values) > most
-    say(f"{headers[role]!r} names no unit. By its size it is in {units[is_small_unit]}.")
-    return 0.001 if is_small_unit else 1
+def _ratings(assets: list[Asset], headers: dict[str, str]) -> list[dict[str, float | None]]:
+    """Return each asset's `kv` and `mva`."""
+    numbers = _numbers([asset.get(role, "") for asset in assets for role in ("voltage", "power")])
+    kv = _in_larger_unit(numbers[0::2], headers.get("voltage", ""), ("kV", "V"), MOST_KV)
+    mva = _in_larger_unit(numbers[1::2], headers.get("power", ""), ("MVA", "kVA"), MOST_MVA)
+    return [{"kv": voltage, "mva": power} for voltage, power in zip(kv, mva, strict=True)]
 
 
-def _entry(name: str, asset: Asset, fluid: str, scales: dict[str, float]) -> str:
+def _in_larger_unit(
+    column: list[float | None], header: str, units: tuple[str, str], most: float
+) -> list[float | None]:
+    values, words = list(filter(None, column)), _words(header).split()
+    is_large_unit, is_small_unit = (unit.lower() in words for unit in units)
+    if values and not (is_large_unit or is_small_unit):
+        is_small_unit = median(values) > most
+        say(f"{header!r} names no unit. By its size it is in {units[is_small_unit]}.")
+    scale = 0.001 if is_small_unit and not is_large_unit else 1
+    return [round(value * scale, 6) if value else None for value in column]
+
+
+def _entry(name: str, asset: Asset, fluid: str, ratings: dict[str, float | None]) -> str:
     year = _year(fold(asset.get("built", "")))
-    kv, mva = (round((_number(asset.get(r, "")) or 0) * scales[r], 6) for r in ("voltage", "power"))
     settings = {
         "site": asset.get("site") or None,
         "age_years": max(0, date.today().year - year) if year else None,
-        "kv": kv or None,
-        "mva": mva or None,
+        **ratings,
         "fluid": None if fluid == "mineral" else fluid,
     }
     quoted = json.JSONEncoder(ensure_ascii=False).encode  # JSON's strings and numbers are TOML's.

@@ -13,7 +13,8 @@ from models.errors import DgawatchError
 
 PIECE_ROWS = 250_000
 PARQUET_SIGNATURE = b"PAR1"
-JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\[?)\s*\{\s*"')
+# Comments and code fences are no JSON, but it helps to say so and not to read them as CSV.
+JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*+(?:(?:```|//|#).*+\s*+)*+(\[?)\s*\{\s*"')
 
 
 def is_frame(file: io.BufferedReader) -> bool:
@@ -25,8 +26,11 @@ def open_frame(data: bytes) -> Table:
     try:
         if not start:
             return table_of(pl.read_parquet(data))
-        # Python writes a missing number as NaN, which is not JSON.
-        data = re.sub(rb'": ?NaN(?=\s*[,}])', b'":null', data.removeprefix(codecs.BOM_UTF8))
+        data = data.removeprefix(codecs.BOM_UTF8)
+        # Python writes these for what is no number, though JSON does not have them.
+        data = re.sub(rb'": ?(?:NaN|-?Infinity)(?=\s*[,}])', b'":null', data)
+        if b"\n" not in data:
+            data = data.replace(b"\r", b"\n")
         read = pl.read_json if start[1] else pl.read_ndjson
         return table_of(read(data, infer_schema_length=None))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:

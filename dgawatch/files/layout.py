@@ -1,5 +1,6 @@
 """Find a table's header, and which column holds what."""
 
+import functools
 import re
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -143,15 +144,19 @@ def _headers(table: Table, mapping: dict[str, str]) -> list[Candidate]:
             if measures := measures_in(cells, {n: i for n, i in indexes.items() if i is not None}):
                 candidates[row] = measures
     found = []
+
+    @functools.cache  # In a long table, every row names a gas and so may be a header.
+    def is_data(row: int, columns: tuple[int, ...]) -> bool:
+        cells = table.head[row]
+        return any(numbers_in(cells[index : index + 1]) for index in columns) and not any(
+            SUMMARY.search(fold(cell)) for cell in cells[: columns[0]]
+        )
+
     starts = [row for row, measures in candidates.items() if len(measures) > 1]
     for row, measures in candidates.items():
-        end = next((start for start in starts if start > row), None)
-        data = [
-            cells
-            for cells in table.head[row + 1 : end]
-            if any(numbers_in(cells[m.index : m.index + 1]) for m in measures)
-            and not any(SUMMARY.search(fold(cell)) for cell in cells[: measures[0].index])
-        ]
+        end = next((start for start in starts if start > row), len(table.head))
+        columns = tuple(measure.index for measure in measures)
+        data = [table.head[below] for below in range(row + 1, end) if is_data(below, columns)]
         names = len({measure.name for measure in measures})
         dated = any(looks_like_date(cell) for cells in data[:3] for cell in cells)
         fitting = sum(len(cells) == len(table.head[row]) for cells in data)
@@ -205,6 +210,8 @@ def _long_layout(table: Table, mapping: dict[str, str]) -> Layout | None:
         return None
     headers = table.head[row] if row >= 0 else [""] * max(map(len, table.head))
     values = _first_cells(table.head[row + 1 :], len(headers))
+    if not any(values) and any(POINT_ROLE_NAMES["tag"].search(spaced(h)) for h in headers):
+        raise DgawatchError("has a header but no readings.")
     numbered = _numbered(mapping, headers)
     free = {
         index: (spaced(header), values[index])

@@ -48,3 +48,13 @@ def test_a_file_with_no_names_is_refused(tmp_path):
     (path := tmp_path / "assets.csv").write_text("h2,ch4\n1,2\n")
     with pytest.raises(DgawatchError, match="no column headed"):
         draft_fleet(path)
+
+
+@pytest.mark.parametrize(
+    ("power", "other", "mva"),
+    [("1.200", "13,8", 1200), ("1.200", "13.8", 1.2), ("0,630", "11", 0.63), ("1,200", "11", 1200)],
+)
+def test_a_ratings_mark_is_read_by_the_other_cells(tmp_path, power, other, mva):
+    (path := tmp_path / "assets.csv").write_text(f"Name;MVA;Voltage (k V)\nT1;{power};{other}\n")
+    unit = parse_fleet(draft_fleet(path), "the draft").transformers["T1"]
+    assert (unit.mva, unit.kv) == (mva, float(other.replace(",", ".")))

@@ -182,6 +182,8 @@ def test_units_told_apart_by_an_unknown_column_are_not_merged(read):
 def test_a_long_file_with_no_header_or_no_times(read):
     columns = ["tag=1", "time=2", "value=3"]
     assert read("T1.H2,2025-03-21,5\nT1.CO,2025-03-21,7", column=columns).gases[0, 5] == 7
+    with pytest.raises(DgawatchError, match="a header but no readings"):
+        read("Tag,Timestamp,Value\n")
     with pytest.raises(DgawatchError, match="no times"):
         read("Gas,Value\nH2,1\nCH4,2\nH2,3\nCH4,4")
 
@@ -207,6 +209,13 @@ def test_parquet_and_json(read, tmp_path):
         assert readings.oil[0, 0] == 9
     mixed = '{"h2": 1, "ch4": 2.5, "co": NaN}\n{"h2": "<1", "ch4": 3, "co": 7}'
     assert read(mixed).gases[1, [0, 1, 5]].tolist() == [0, 3, 7]
-    for damaged, kind in ((mixed[:-3], "JSON .line 2"), (b"PAR1 and no more", "Parquet")):
+    infinite = read(mixed.replace("NaN", "Infinity").replace("\n", "\r"))
+    np.testing.assert_array_equal(infinite.gases[:, 5], [np.nan, 7])
+    for damaged, kind in (
+        (mixed[:-3], "JSON .line 2"),
+        (f"// An export\n{mixed}", "JSON .line 1"),
+        (f"```json\n[{json.dumps(record)}]\n```", "JSON .line 1"),
+        (b"PAR1 and no more", "Parquet"),
+    ):
         with pytest.raises(DgawatchError, match=f"cannot be read as {kind}"):
             read(damaged)
