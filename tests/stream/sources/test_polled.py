@@ -10,11 +10,11 @@ from dnp3.database import AnalogInputConfig, Database
 from dnp3.outstation import Outstation, OutstationConfig, OutstationTcpRunner
 from iec61850 import IedServer
 
+from benchmarks.devices import NAMES, Device
 from dgawatch.stack.ports import LOOPBACK, free_port
 from models.errors import DgawatchError
 from stream.sources import dnp3, polled
 from stream.sources.service import measure_once
-from tests.stream.sources.devices import NAMES, Device
 
 SETTINGS = {"iec61850": "tls = false", "dnp3": "outstation = 10\nmaster = 1"}
 # Invalid, questionable, old, substituted, test and blocked, as libiec61850's header numbers them.

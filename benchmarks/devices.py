@@ -1,12 +1,16 @@
-"""Monitors on loopback, made with other code bases than those that dgawatch reads them with.
+"""Stand-ins for monitors, on loopback.
 
-`python -m tests.stream.sources.devices PROTOCOL PORT` takes a line of JSON for each measurement,
+`python -m benchmarks.devices PROTOCOL PORT` takes a line of JSON for each measurement,
 and starts to serve after the first. Each is a process, so that it can die as a device does.
 """
 
+import asyncio
 import json
+import logging
+import struct
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -18,11 +22,11 @@ class Device:
     """Keeps its values across a restart."""
 
     def __init__(self, protocol, port):
-        self._command = [sys.executable, "-m", "tests.stream.sources.devices", protocol, str(port)]
+        self._command = [sys.executable, "-m", "benchmarks.devices", protocol, str(port)]
         self._values, self._process = {}, None
 
     def start(self):
-        pipe, root = subprocess.PIPE, Path(__file__).parents[3]
+        pipe, root = subprocess.PIPE, Path(__file__).parents[1]
         self._process = subprocess.Popen(
             self._command, stdin=pipe, stdout=pipe, text=True, cwd=root
         )
@@ -47,7 +51,7 @@ class Device:
 
 
 def iec61850(port):
-    """A server of libiec61850."""
+    """A server of libiec61850, which shares no code with dgawatch's client."""
     from pyiec61850 import pyiec61850 as lib
 
     model = lib.IedModel_create("DGA")
@@ -75,7 +79,7 @@ def iec61850(port):
 
 
 def dnp3(port):
-    """An outstation of opendnp3, at address 10 for master 1."""
+    """An outstation of opendnp3, likewise, at address 10 for master 1."""
     import opendnp3 as lib
 
     config = lib.OutstationStackConfig(lib.DatabaseConfig(len(NAMES)))
@@ -97,8 +101,60 @@ def dnp3(port):
     return update, outstation.Enable
 
 
+def _in_background():
+    """Return a function that runs a coroutine on an event loop that goes on running."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return lambda coroutine: asyncio.run_coroutine_threadsafe(coroutine, loop).result()
+
+
+def modbus(port):
+    """Floats from address 0, high word first, in every unit."""
+    from pymodbus.server import ModbusTcpServer
+    from pymodbus.simulator import DataType, SimData, SimDevice
+
+    words = [0] * 2 * len(NAMES)
+
+    async def answer(function, first, address, count, registers, written):
+        registers[: len(words)] = words
+
+    async def start():
+        block = SimData(0, count=len(words), datatype=DataType.REGISTERS)
+        server = ModbusTcpServer(SimDevice(0, [block], action=answer), address=(LOOPBACK, port))
+        await server.serve_forever(background=True)
+
+    def update(name, ppm, flags, seconds):
+        at = 2 * NAMES.index(name)
+        words[at : at + 2] = struct.unpack(">HH", struct.pack(">f", ppm))
+
+    return update, lambda: _in_background()(start())
+
+
+def opcua(port):
+    from asyncua import Server, ua
+
+    logging.disable(logging.WARNING)  # It warns of having no certificate.
+    run, server = _in_background(), Server()
+    run(server.init())
+    server.set_endpoint(f"opc.tcp://{LOOPBACK}:{port}")
+    server.set_security_policy([ua.SecurityPolicyType.NoSecurity])
+    for name in NAMES:
+        named = ua.NodeId(name, 1), ua.QualifiedName(name, 1)
+        run(
+            server.nodes.objects.add_variable_with_id(
+                *named, ua.Variant(0.0, ua.VariantType.Double)
+            )
+        )
+
+    def update(name, ppm, flags, seconds):
+        run(server.get_node(ua.NodeId(name, 1)).write_value(float(ppm)))
+
+    return update, lambda: run(server.start())
+
+
 def serve(protocol, port):
-    update, start = {"iec61850": iec61850, "dnp3": dnp3}[protocol](int(port))
+    servers = {server.__name__: server for server in (iec61850, dnp3, modbus, opcua)}
+    update, start = servers[protocol](int(port))
     for count, line in enumerate(sys.stdin):
         for name, value in json.loads(line).items():
             update(name, *value)
