@@ -26,6 +26,7 @@ logging.getLogger("paho").setLevel(logging.CRITICAL)
 MAX_PAYLOAD_BYTES = 64 * 1024
 KEEPALIVE_SECONDS = 30
 AT_LEAST_ONCE = 1
+MESSAGES_PER_WRITE = 100
 GOOD = ("good", "ok", "true", "192")
 USUAL_FIELDS = {
     "time": ("time", "timestamp", "ts", "t"),
@@ -73,18 +74,23 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
 
     async def listen(self, recorder: Recorder) -> NoReturn:
         where = "{}:{}".format(*self.address)
+        inbox: list[paho.MQTTMessage] = []
         try:
-            client = self._client(recorder)
+            client = self._client(recorder, inbox)
             await asyncio.to_thread(client.connect, *self.address, KEEPALIVE_SECONDS)
         except (OSError, ValueError) as error:
             raise Unreadable(f"cannot connect to {where} ({error})") from None
         # Paho's own loop would take a thread for each monitor, and fail past 1,024 sockets.
         loop, ready, line = asyncio.get_running_loop(), asyncio.Event(), client.socket()
         assert isinstance(line, socket.socket)
+        # A broker sends few messages ahead of our acknowledgements, so none may be held back.
+        line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         descriptor = line.fileno()
         loop.add_reader(descriptor, ready.set)
         try:
-            while not (client.loop_read() or client.loop_write() or client.loop_misc()):
+            while not (
+                self._take(client, inbox, recorder) or client.loop_write() or client.loop_misc()
+            ):
                 if not (isinstance(line, ssl.SSLSocket) and line.pending()):
                     ready.clear()
                     try:
@@ -98,12 +104,35 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
             client.disconnect()
             line.close()
 
-    def _client(self, recorder: Recorder) -> paho.Client:
-        topics = sorted({self.topic, *self.topics.values()} - {""})
+    @property
+    def _subscribed(self) -> list[str]:
+        return sorted({self.topic, *self.topics.values()} - {""})
+
+    def _take(self, client: paho.Client, inbox: list[paho.MQTTMessage], recorder: Recorder) -> int:
+        """Put the waiting messages on disk, then acknowledge them. Return paho's error, if any."""
+        count = 0
+        while not (error := client.loop_read()) and count < len(inbox) < MESSAGES_PER_WRITE:
+            count = len(inbox)
+        if ours := [message for message in inbox if message.topic in self._subscribed]:
+            found = [self.points_in(m.topic, m.payload, m.retain) for m in ours]
+            recorder.receive(*found)
+            for message, points in zip(ours, found, strict=True):
+                recorder.report(
+                    "" if points else f"a message on {message.topic} has no gas; check `fields`"
+                )
+        for message in inbox:
+            client.ack(message.mid, message.qos)
+        inbox.clear()
+        return error
+
+    def _client(self, recorder: Recorder, inbox: list[paho.MQTTMessage]) -> paho.Client:
+        topics = self._subscribed
         # The broker keeps our messages under this name. A check must not take them.
         digest = hashlib.sha256(repr((recorder.transformer, topics)).encode()).hexdigest()
         name = "" if recorder.is_check else self.client_id or f"dgawatch{digest[:15]}"
-        client = paho.Client(CallbackAPIVersion.VERSION2, name, clean_session=recorder.is_check)
+        client = paho.Client(
+            CallbackAPIVersion.VERSION2, name, clean_session=recorder.is_check, manual_ack=True
+        )
         client.connect_timeout = self.timeout_seconds
         if self.username:
             client.username_pw_set(self.username, self.password())
@@ -124,17 +153,8 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
                 raise Unreadable(f"{self.host} refused the subscription")
             recorder.report("")
 
-        def on_message(_: Any, __: Any, message: paho.MQTTMessage) -> None:
-            # Paho acknowledges the message only when this has returned.
-            if message.topic in topics:
-                points = self.points_in(message.topic, message.payload, message.retain)
-                recorder.receive(points)
-                recorder.report(
-                    "" if points else f"a message on {message.topic} has no gas; check `fields`"
-                )
-
         client.on_connect, client.on_subscribe = on_connect, on_subscribe
-        client.on_message = on_message
+        client.on_message = lambda _, __, message: inbox.append(message)
         return client
 
     def points_in(self, topic: str, payload: bytes | bytearray, retained: bool) -> list[Point]:

@@ -63,14 +63,16 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
             while True:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(0.25):
-                        change = await changes.get()
-                    if isinstance(change, Exception):
-                        raise Unreadable(f"cannot read {self.url} ({cause_of(change)})")
-                    if is_first:
+                        waiting = [await changes.get()]
+                    waiting += [changes.get_nowait() for _ in range(changes.qsize())]
+                    received = [change for change in waiting if isinstance(change, list)]
+                    if is_first and received:
                         recorder.connected(missed_nothing=True)  # Every value has been read anew.
                         recorder.report("")
-                    is_first = False
-                    recorder.receive(change)
+                        is_first = False
+                    recorder.receive(*received)
+                    for error in (change for change in waiting if isinstance(change, Exception)):
+                        raise Unreadable(f"cannot read {self.url} ({cause_of(error)})")
                 if not is_first:
                     recorder.settle()
         finally:

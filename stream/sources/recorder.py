@@ -40,9 +40,13 @@ class Recorder:
         self.is_check = spool is None
         self.problem = ""
 
-    def receive(self, received: Iterable[Point]) -> None:
-        """Return once the points are on disk, so that they can be acknowledged."""
-        self.keep(points.receive(self.rules, self.latest, received, datetime.now(UTC)))
+    def receive(self, *messages: Iterable[Point]) -> None:
+        """Return once the points are on disk, in one write, so that they can be acknowledged."""
+        latest, taken = self.latest, []
+        for message in messages:
+            latest, finished = points.receive(self.rules, latest, message, datetime.now(UTC))
+            taken += finished
+        self.keep((latest, taken))
 
     def settle(self) -> None:
         self.keep(points.settle(self.rules, self.latest, datetime.now(UTC)))
