@@ -76,6 +76,8 @@ class Naming:
 
 def tidy(text: str) -> str:
     """Replace line breaks and other control characters, which no name may hold, with spaces."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
     return clean_name(re.sub(r"[\x00-\x1f\x7f-\x9f\xa0\ud800-\udfff]+", " ", text))
 
 

@@ -27,10 +27,12 @@ def gathered(
     """
     series, values = points.unit * np.int32(len(Source)) + points.source, points.values[:, 0]
     is_gas = kept & (channel < len(GASES))
-    order, starts = _readings(np.flatnonzero(is_gas), series, points.time_us, channel)
+    order, starts, gas = _readings(is_gas, series, points.time_us, channel)
     first = order[starts]
     gases = np.full((len(first), len(GASES)), unsent)
-    gases[np.cumsum(starts) - 1, channel[order]] = values[order]
+    cells = np.repeat(np.arange(0, gases.size, len(GASES)), _sizes(starts))
+    cells += gas
+    gases.ravel()[cells] = values.take(order)
     rows = points.take(first, gases)
     if (is_oil := kept & ~is_gas).any():
         oil = rows.extra["oil"] = np.full((len(first), len(OIL_CHANNELS)), np.nan)
@@ -70,38 +72,45 @@ def unstaggered(rows: Rows) -> Rows:
 
 
 def _readings(
-    rows: NDArray[np.intp],
+    wanted: NDArray[np.bool_],
     series: NDArray[np.int32],
     time_us: NDArray[np.int64],
     channel: NDArray[np.int8],
-) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """Return the rows in order, and which of them start a reading."""
-    keys = series[rows]
-    order = rows[np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")]
-    times, starts = time_us[order], np.zeros(len(rows), bool)
-    counts = np.bincount(keys)
-    for begin, end in itertools.pairwise([0, *np.cumsum(counts[counts > 0]).tolist()]):
-        starts[begin] = True
-        if (times[begin + 1 : end] < times[begin : end - 1]).any():
-            by_time = begin + np.argsort(times[begin:end], kind="stable")
-            order[begin:end], times[begin:end] = order[by_time], times[by_time]
-    starts[1:] |= np.diff(times) > ONE_READING_US
-    if not len(rows):
-        return order, starts
+) -> tuple[NDArray[np.intp], NDArray[np.bool_], NDArray[np.int8]]:
+    """Return the wanted rows in order, which of them start a reading, and their channels."""
+    last = int(series.max(initial=0)) + 1
+    keys = series.astype(np.min_scalar_type(last))
+    keys[~wanted] = last
+    order = np.argsort(keys, kind="stable")[: np.count_nonzero(wanted)]
+    times, starts = time_us.take(order), np.zeros(len(order), bool)
+    if not len(order):
+        return order, starts, channel[:0]
+    keys = keys.take(order)
+    edges = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist(), len(order)]
+    for begin, end in itertools.pairwise(edges):
+        own = times[begin:end]
+        if (own[1:] < own[:-1]).any():
+            by_time = np.argsort(own, kind="stable")
+            order[begin:end], own = order[begin:end].take(by_time), own.take(by_time)
+            times[begin:end] = own
+        starts[begin], starts[begin + 1 : end] = True, own[1:] - own[:-1] > ONE_READING_US
 
-    bits = np.left_shift(1, channel[order], dtype=np.int16)
+    gas = channel.take(order)
+    bits = np.left_shift(1, gas, dtype=np.int16)
     if len(crowded := _with_repeats(starts, bits)):
         moved, starts[crowded] = _parted(starts[crowded], times[crowded], bits[crowded])
-        order[crowded] = order[crowded[moved]]
-    return order, starts
+        order[crowded], gas[crowded] = order[crowded[moved]], gas[crowded[moved]]
+    return order, starts, gas
+
+
+def _sizes(starts: NDArray[np.bool_]) -> NDArray[np.intp]:
+    return np.diff(np.flatnonzero(starts), append=len(starts))
 
 
 def _with_repeats(starts: NDArray[np.bool_], bits: NDArray[np.int16]) -> NDArray[np.intp]:
     """Return the rows of the runs in which a gas comes twice."""
-    firsts = np.flatnonzero(starts)
-    sizes = np.diff(firsts, append=len(starts))
-    has_repeats = np.bitwise_count(np.bitwise_or.reduceat(bits, firsts)) < sizes
-    return np.flatnonzero(np.repeat(has_repeats, sizes))
+    gases, sizes = np.bitwise_or.reduceat(bits, np.flatnonzero(starts)), _sizes(starts)
+    return np.flatnonzero(np.repeat(np.bitwise_count(gases) < sizes, sizes))
 
 
 def _parted(

@@ -222,7 +222,8 @@ class RowReader:
             source = each(columns["source"], lambda text: _source_of(text) or usual, np.uint8)
         series = unit * np.int32(len(Source)) + source
         if "tag" in columns:
-            series = series.astype(np.int64) * len(columns["tag"][0]) + columns["tag"][1]
+            series = series * np.int64(len(columns["tag"][0]))
+            series += columns["tag"][1]
 
         extra: dict[Any, NDArray[Any]] = {
             key: codes if isinstance(key, int) else each((texts, codes), str, object)

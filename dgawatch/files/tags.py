@@ -35,16 +35,17 @@ def point_in(tag: str, unit: str = "") -> Point | None:
     for start in (match.start() for match in WORD_START.finditer(tag)):
         if not (point := _point_from(tag[start:], unit)):
             continue
-        # What comes just before may make it a rate, a share or a ratio.
-        previous = "".join(re.findall(r"[\w%]+", fold(tag[:start]))[-1:])
-        if not previous.endswith("%") and not _is_qualifier(previous):
+        if not _ends_in_qualifier(tag[:start]):
             return point._replace(owner=_owner(f"{tag[:start]} {point.owner}"))
     return None
 
 
 @functools.lru_cache(maxsize=4096)
-def _is_qualifier(word: str) -> bool:
-    return any(pattern.fullmatch(word) for pattern in (DERIVED, SETTING, *GAS_NAMES.values()))
+def _ends_in_qualifier(text: str) -> bool:
+    """What comes just before a gas may make it a rate, a share or a ratio."""
+    word = "".join(re.findall(r"[\w%]+", fold(text))[-1:])
+    patterns = (DERIVED, SETTING, *GAS_NAMES.values())
+    return word.endswith("%") or any(pattern.fullmatch(word) for pattern in patterns)
 
 
 @functools.lru_cache(maxsize=4096)
