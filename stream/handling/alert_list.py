@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from models.units import Fleet
 from models.verdicts import Status
-from stream.handling.journal import Journal
+from stream.handling.journal import MOST_KEPT, Journal
 from stream.handling.life_cycle import (
     OUTAGES_EPISODE,
     Entry,
@@ -15,11 +15,12 @@ from stream.handling.life_cycle import (
     fold,
     latest_report,
 )
-from stream.handling.reports import Report, standing_reports
+from stream.handling.reports import Report
+from stream.handling.standing import Standing
 from stream.messages import LIVE, UnitKey
 from stream.patience import OUTAGES
 from stream.settings import Settings
-from stream.stores.fleet_view import read_overview, read_troubled, read_units
+from stream.stores.fleet_view import Overview, read_overview
 from stream.stores.state_store import StateStore, StatesUnavailable, connect_redis
 
 MOST_RECENT = 50
@@ -29,16 +30,18 @@ class AlertList:
     def __init__(self, settings: Settings, fleet: Callable[[], Fleet]) -> None:
         self.settings, self.fleet = settings, fleet
         self.store, self.journal = StateStore(connect_redis(settings)), Journal(settings)
+        self.standing = Standing(self.store)
+        self._folded: dict[str, tuple[list[Entry], Handled]] = {}
 
-    def open(self, only: UnitKey | None = None) -> list[Handled]:
+    def open(self, only: UnitKey | None = None, overview: Overview | None = None) -> list[Handled]:
         """Return the live fleet's and the pipeline's, or one unit's. The most pressing is first."""
-        standing = [r for r in self._standing(only) if only or r.namespace == LIVE]
+        standing = [r for r in self._standing(only, overview) if only or r.namespace == LIVE]
         found = self.handled(standing, self.journal.unsettled(only))
         listed = [
             alert
             for alert in found
             if alert.is_listed
-            and only in (None, (alert.report.namespace, alert.report.transformer))
+            and (not only or only == (alert.report.namespace, alert.report.transformer))
         ]
         return sorted(listed, key=_pressing_first)
 
@@ -71,22 +74,35 @@ class AlertList:
         now, reports = datetime.now(UTC), {report.episode: report for report in standing}
         timelines = self.journal.entries([*{*reports, *others}, OUTAGES_EPISODE])
         outages = current_outages(timelines.pop(OUTAGES_EPISODE), now)
-        found = []
+        found, folded = [], self._folded
+        if len(folded) > MOST_KEPT:
+            folded.clear()
         for episode, entries in timelines.items():
             if report := reports.get(episode) or latest_report(entries):
                 # Only the journal knows of the pipeline's faults.
                 stands = episode in reports or not (report.transformer or report.ending)
-                found.append(fold(entries, report, stands, outages, now))
+                old_entries, old = folded.get(episode, (None, None))
+                is_same = old and old_entries is entries and old.report is report
+                if not (old and is_same and old.stands == stands) or _is_timed(old, outages):
+                    old = fold(entries, report, stands, outages, now)
+                    folded[episode] = entries, old
+                found.append(old)
         return found
 
     def outages(self) -> list[Entry]:
         entries = self.journal.entries([OUTAGES_EPISODE])[OUTAGES_EPISODE]
         return list(current_outages(entries, datetime.now(UTC)).values())
 
-    def _standing(self, only: UnitKey | None) -> list[Report]:
-        where = self.store, self.fleet(), time.time()
-        view = read_units(*where, [only]) if only else read_troubled(*where, read_overview(*where))
-        return standing_reports(view, where[1])
+    def _standing(self, only: UnitKey | None, overview: Overview | None = None) -> list[Report]:
+        fleet, now = self.fleet(), time.time()
+        if only:
+            return self.standing.of_unit(only, fleet, now)
+        return self.standing.of_fleet(overview or read_overview(self.store, fleet, now), fleet, now)
+
+
+def _is_timed(alert: Handled, outages: dict[str, Entry]) -> bool:
+    """Whether its handling can change with no new entry of its own."""
+    return bool(alert.shelved or alert.outage or (outages and alert.report.is_by_the_clock))
 
 
 def _pressing_first(alert: Handled) -> tuple[object, ...]:

@@ -4,6 +4,7 @@ Entries are only ever added, each with its own id, so `sync` just copies what th
 Redis leaves out deliveries once they are archived, since no state depends on them.
 """
 
+import threading
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -35,6 +36,7 @@ from stream.stores.state_store import connect_redis
 PREFIX = "dgawatch:handling:1:"
 UNARCHIVED, UNSETTLED, COPIED = (PREFIX + name for name in ("unarchived", "unsettled", "copied"))
 ENDED, CHANGES = PREFIX + "ended", PREFIX + "changes"
+LOGGED_CHANGES, MOST_KEPT = 1000, 300_000
 WRITE_LOCK = 0xD6A0011
 COLUMNS = ", ".join(Entry.__struct_fields__)
 INSERT = f"""
@@ -52,6 +54,8 @@ class Journal:
         self._settings = settings
         self._redis: Any = connect_redis(settings)
         self._is_migrated = False
+        self._lock, self._last_change = threading.Lock(), b""
+        self._kept: dict[str, list[Entry]] = {}
 
     def add(self, entries: Sequence[Entry]) -> None:
         """Return once a store has the entries: both, if both answer."""
@@ -80,14 +84,18 @@ class Journal:
                     pipeline.set(COPIED, max(rows, default=copied)).execute()
 
     def entries(self, episodes: Sequence[str]) -> dict[str, list[Entry]]:
-        """Return all but the deliveries, for each episode."""
+        """Return all but the deliveries, for each episode. The lists are shared: change none."""
         try:
             self._require_copy()
-            pipeline = self._redis.pipeline(transaction=False)
-            for episode in episodes:
-                pipeline.hvals(_key(episode))
-            found = zip(episodes, pipeline.execute(), strict=True)
-            return {episode: list(map(_decode, values)) for episode, values in found}
+            with self._lock:
+                kept = self._still_kept()
+                unknown = [episode for episode in episodes if episode not in kept]
+                pipeline = self._redis.pipeline(transaction=False)
+                for episode in unknown:
+                    pipeline.hvals(_key(episode))
+                for episode, values in zip(unknown, pipeline.execute(), strict=True):
+                    kept[episode] = list(map(_decode, values))
+                return {episode: kept[episode] for episode in episodes}
         except redis.RedisError:
             grouped: dict[str, list[Entry]] = {episode: [] for episode in episodes}
             for entry in self._archived(f"episode = ANY(%s) AND {NO_DELIVERY}", list(episodes)):
@@ -100,9 +108,9 @@ class Journal:
         sets = [UNSETTLED, _unit_key(*only)] if only else [UNSETTLED]
         return [episode.decode() for episode in self._redis.sinter(sets)]
 
-    def changes(self) -> int:
-        """Return a number that differs after each new entry."""
-        return int(self._redis.get(CHANGES) or 0)
+    def changes(self) -> str:
+        """Return a text that differs after each new entry."""
+        return str(self._redis.xrevrange(CHANGES, count=1)[:1])
 
     def ended_within(self, seconds: float) -> list[str]:
         return [e.decode() for e in self._redis.zrangebyscore(ENDED, time.time() - seconds, "inf")]
@@ -117,7 +125,7 @@ class Journal:
 
     def timeline(self, episode: str) -> tuple[list[Entry], bool]:
         """Return every entry, oldest first, and whether PostgreSQL gave its part."""
-        found, is_whole = self.entries([episode])[episode], False
+        found, is_whole = [*self.entries([episode])[episode]], False
         with suppress(redis.RedisError):
             found += [
                 e for e in map(_decode, self._redis.hvals(UNARCHIVED)) if e.episode == episode
@@ -134,6 +142,17 @@ class Journal:
             GROUP BY episode ORDER BY max(time) DESC LIMIT %s"""
         with self._database() as connection:
             return [episode for (episode,) in connection.execute(query, [*(key or ()), most])]
+
+    def _still_kept(self) -> dict[str, list[Entry]]:
+        """Drop the episodes that have changed, or all if the log no longer reaches back to ours."""
+        log = self._redis.xrange(CHANGES, self._last_change or "-")
+        if not log or log[0][0] != self._last_change or len(self._kept) > MOST_KEPT:
+            self._kept.clear()
+        for _, change in log[1:]:
+            for episode in change[b"episodes"].decode().split():
+                self._kept.pop(episode, None)
+        self._last_change = log[-1][0] if log else b""
+        return self._kept
 
     def _require_copy(self) -> None:
         """An emptied Redis must not pass for one in which nobody has done anything."""
@@ -189,7 +208,9 @@ def has_paged(connection: psycopg.Connection) -> bool:
 
 
 def _copy(pipeline: Any, entries: Iterable[Entry]) -> None:
-    pipeline.incr(CHANGES)
+    entries = list(entries)
+    episodes = " ".join({entry.episode for entry in entries})
+    pipeline.xadd(CHANGES, {"episodes": episodes}, maxlen=LOGGED_CHANGES)
     for entry in entries:
         pipeline.hsetnx(_key(entry.episode), entry.id, msgspec.json.encode(entry))
         if entry.what == "ended":

@@ -1,7 +1,7 @@
 """One shape for every alert, whether the engine, the clock or the pipeline raised it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from urllib.parse import urlencode
 
@@ -129,23 +129,6 @@ def engine_report(alert: AlertMessage, fleet: Fleet) -> Report:
     )
 
 
-def standing_reports(view: FleetView, fleet: Fleet) -> list[Report]:
-    """Return the engine's alerts that stand, and the live units that have fallen quiet."""
-    gas = [engine_report(record.alert, fleet) for record in view.alerts if record.ended_at is None]
-    standing: dict[str, list[str]] = {}
-    for report in gas:
-        if report.namespace == LIVE:
-            standing.setdefault(report.transformer, []).append(f"{report.kind} {report.status}")
-    return [*gas, *_silences(view, fleet, standing), *_never_reported(view, fleet)]
-
-
-def _silences(view: FleetView, fleet: Fleet, standing: dict[str, list[str]]) -> Iterator[Report]:
-    for row in np.flatnonzero(view.silent).tolist():
-        namespace, name = view.keys[row]
-        if namespace == LIVE:
-            yield silence_report(view, row, fleet, standing.get(name, []))
-
-
 def silence_report(view: FleetView, row: int, fleet: Fleet, standing: Sequence[str] = ()) -> Report:
     (_, name), now = view.keys[row], view.snapshot
     site, last_us = fleet.settings_for(name).site, int(now.last_time_us[row])
@@ -180,17 +163,16 @@ def _gas_values(gases: np.ndarray) -> str:
     return f"Last trusted values, in ppm: {', '.join(values)}." if values else ""
 
 
-def _never_reported(view: FleetView, fleet: Fleet) -> Iterator[Report]:
-    for name in view.never_reported:
-        site = fleet.settings_for(name).site
-        yield Report(
-            episode=stable_id(name, NEVER_REPORTED),
-            transformer=name,
-            site=site,
-            kind=NEVER_REPORTED,
-            status="unknown",
-            urgent=False,
-            headline=f"{unit_at_site(name, site)} has never reported",
-            action="It is in the fleet file, but no reading has arrived. Load its samples, or "
-            "check that its readings come under this exact name.",
-        )
+def never_reported(name: str, fleet: Fleet) -> Report:
+    site = fleet.settings_for(name).site
+    return Report(
+        episode=stable_id(name, NEVER_REPORTED),
+        transformer=name,
+        site=site,
+        kind=NEVER_REPORTED,
+        status="unknown",
+        urgent=False,
+        headline=f"{unit_at_site(name, site)} has never reported",
+        action="It is in the fleet file, but no reading has arrived. Load its samples, or "
+        "check that its readings come under this exact name.",
+    )

@@ -20,14 +20,14 @@ from models.units import Fleet
 from stream.handling.alert_list import AlertList
 from stream.handling.reports import inert, one_line
 from stream.kafka import topics
-from stream.metrics.alert_metrics import alert_metrics
+from stream.metrics.alert_metrics import AlertMetrics
 from stream.metrics.fleet_metrics import FleetMetrics
 from stream.metrics.probe import Probe
 from stream.retraining.status import read_status
 from stream.settings import Settings
 from stream.stores.database import connect
 from stream.stores.fleet_store import LiveFleet
-from stream.stores.fleet_view import read_overview, read_troubled
+from stream.stores.fleet_view import read_overview
 from stream.stores.model_store import live_model
 from stream.stores.rejects import RejectGroup, recent_rejects
 from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, StateStore, connect_redis
@@ -44,7 +44,7 @@ class Exporter:
         self._store = StateStore(connect_redis(settings))
         self._fleet = LiveFleet(self._store.client, fleet)
         self._alerts = AlertList(settings, self._fleet)
-        self._units = FleetMetrics()
+        self._units, self._alert_metrics = FleetMetrics(), AlertMetrics(self._alerts)
         self._model: Model | None = None
         self._started_at = time.time()
         self._probes = {"kafka": Probe(self._ask_kafka), "postgres": Probe(self._ask_postgres)}
@@ -56,7 +56,7 @@ class Exporter:
         where = self._store, self._fleet(), time.time()
         overview = read_overview(*where)
         units = self._units.of(overview, *where)
-        alerts = alert_metrics(read_troubled(*where, overview), where[1], self._alerts)
+        alerts = self._alert_metrics.of(overview, *where[1:])
         for thread in asking:
             thread.join(deadline - time.monotonic())
         return b"".join([*units, alerts.encode(), generate_latest(self)])

@@ -20,7 +20,7 @@ from stream.stores.state_store import StateStore
 from stream.stores.stored_units import StoredUnits
 
 MOST_HEALTHY = 100_000
-"""How many normal transformers get series of their own. All the others do."""
+"""How many transformers with no alert or silence get series. All the others do."""
 MOST_IN_DETAIL = 5000
 """How many transformers get a series for each gas."""
 UNIT_SUFFIXES = {"mg/kg": "mg_per_kg", "°C": "celsius", "per unit": "ratio"}
@@ -34,7 +34,7 @@ class FleetMetrics:
 
     def of(self, overview: Overview, store: StateStore, fleet: Fleet, now: float) -> list[bytes]:
         units = overview.units
-        worst = units.filter("exists").select(*KEY, "status", "days_to_limit")
+        worst = units.select(*KEY, "status", "days_to_limit", "exists").filter("exists")
         detailed = store.units(keys_of(worst.bottom_k(MOST_IN_DETAIL, by=WORST_FIRST)))
         return [
             _totals(units),
@@ -44,14 +44,14 @@ class FleetMetrics:
 
     def _with_series(self, units: pl.DataFrame, now: float) -> pl.DataFrame:
         """A unit that was lately silent keeps its series, which tells rules that it is back."""
-        awaited = units.filter(pl.col("silent") | pl.col("never_reported"))["transformer"]
+        awaited = units["transformer"].filter(units["silent"] | units["never_reported"])
         earlier = {name: at for name, at in self._awaited_at.items() if now - at < LINGER_SECONDS}
         self._awaited_at = earlier | dict.fromkeys(awaited.to_list(), now)
-        healthy = pl.col("status") == Status.normal.value
-        # Live ones first, and otherwise the same ones in every scrape.
-        live_count = (healthy & IS_LIVE).cum_sum()
-        place = live_count.last() + (healthy & ~IS_LIVE).cum_sum()
-        has_room = pl.when(IS_LIVE).then(live_count).otherwise(place) <= MOST_HEALTHY
+        healthy = pl.col("status") <= Status.caution.value
+        if units.select(healthy.sum()).item() <= MOST_HEALTHY:
+            return units
+        # The same ones in every scrape.
+        has_room = IS_LIVE & ((healthy & IS_LIVE).cum_sum() <= MOST_HEALTHY)
         return units.filter(~healthy | has_room | pl.col("transformer").is_in(list(earlier)))
 
 

@@ -20,7 +20,7 @@ from confluent_kafka import Consumer, Message, TopicPartition
 from models.units import Fleet
 from stream.handling.alert_list import AlertList
 from stream.handling.life_cycle import alert_entries, belongs_on_a_timeline
-from stream.handling.reports import NEVER_REPORTED, engine_report, standing_reports
+from stream.handling.reports import NEVER_REPORTED, engine_report
 from stream.kafka.clients import consumer_config
 from stream.kafka.topics import ALERTS, NOTIFIERS
 from stream.messages import UNDECODABLE, AlertMessage
@@ -34,7 +34,7 @@ from stream.paging.routing import Routing
 from stream.patience import OUTAGES
 from stream.settings import Settings
 from stream.stores.fleet_store import LiveFleet
-from stream.stores.fleet_view import IS_LIVE, read_overview, read_troubled
+from stream.stores.fleet_view import IS_LIVE, read_overview
 from stream.stores.state_store import StatesUnavailable, connect_redis
 
 log = logging.getLogger(__name__)
@@ -137,11 +137,10 @@ class Notifier:
         try:
             fleet = self._alerts.fleet()
             overview = read_overview(self._alerts.store, fleet, now)
-            view = read_troubled(self._alerts.store, fleet, now, overview)
+            reports = self._alerts.standing.of_fleet(overview, fleet, now)
         except (*OUTAGES, StatesUnavailable):
             self._pager.check_standing(None)
             raise
-        reports = standing_reports(view, fleet)
         self._pager.check_standing({report.episode for report in reports})
         quiet = {report.episode: report for report in reports if report.is_by_the_clock}
         self._quiet_since = {episode: self._quiet_since.get(episode, now) for episode in quiet}

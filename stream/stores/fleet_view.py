@@ -65,9 +65,12 @@ def read_overview(store: StateStore, fleet: Fleet, now: float) -> Overview:
     silent, columns["status"] = by_the_clock(*clocked, now=now)
     units = keys.hstack(pl.DataFrame(columns | {"silent": silent})).filter("exists")
     units, retired = _in_service(_with_listed(units, fleet), now)
-    alerts = [record for record in store.alerts_shown(now) if record.unit not in retired]
+    alerts = store.alerts_shown(now)
+    alerts = [record for record in alerts if record.unit not in retired] if retired else alerts
     if alarmed := _alarmed(alerts):
-        rows = units.with_row_index().filter(pl.col("transformer").is_in([n for _, n in alarmed]))
+        named = pl.col("transformer").is_in([name for _, name in alarmed])
+        rows = units.select(pl.row_index(), *KEY, "status")
+        rows = rows.filter(named, pl.col("status") != Status.alarm.value)
         rows = rows.join(pl.DataFrame(list(alarmed), KEY, orient="row"), list(KEY), "semi")
         units = units.with_columns(units["status"].clone().scatter(rows["index"], Status.alarm))
     return Overview(units, _worth_showing(alerts, now))
@@ -98,12 +101,6 @@ def read_fleet(
         return read_units(store, fleet, now, [only])
     overview = read_overview(store, fleet, now)
     return replace(read_units(store, fleet, now, keys_of(overview.units)), alerts=overview.alerts)
-
-
-def read_troubled(store: StateStore, fleet: Fleet, now: float, overview: Overview) -> FleetView:
-    """Return the live transformers whose readings are awaited, with the whole fleet's alerts."""
-    awaited = overview.units.filter(pl.col("silent") | pl.col("never_reported"), IS_LIVE)
-    return replace(read_units(store, fleet, now, keys_of(awaited)), alerts=overview.alerts)
 
 
 def keys_of(units: pl.DataFrame) -> list[UnitKey]:
@@ -145,7 +142,13 @@ def _with_listed(units: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
     if not fleet.transformers:
         return units.with_columns(retires_us=pl.lit(None, pl.Int64), never_reported=False)
     live, replayed = units.filter(IS_LIVE), units.filter(~IS_LIVE)
-    live = live.join(_listed(fleet).with_columns(listed=True), "transformer", "full", coalesce=True)
+    live = live.join(
+        _listed(fleet).with_columns(listed=True),
+        "transformer",
+        "full",
+        coalesce=True,
+        maintain_order="left",
+    )
     unheard = {"namespace": LIVE, "status": Status.unknown.value, "fault": NO_FAULT}
     return (
         pl.concat([live, replayed], how="diagonal")
@@ -174,13 +177,7 @@ def _worth_showing(records: list[AlertRecord], now: float) -> list[AlertRecord]:
     def story(record: AlertRecord) -> tuple[str, str, str]:
         return record.alert.namespace, record.alert.transformer, record.alert.kind
 
-    standing = {story(r): Status[r.alert.status] for r in records if r.ended_at is None}
-    return [
-        record
-        for record in records
-        if record.ended_at is None
-        or (
-            now - record.fired_at < LINGER_SECONDS
-            and Status[record.alert.status] > standing.get(story(record), -1)
-        )
-    ]
+    shown = [record for record in records if record.ended_at is None]
+    brief = [r for r in records if r.ended_at is not None and now - r.fired_at < LINGER_SECONDS]
+    standing = {story(record): Status[record.alert.status] for record in shown} if brief else {}
+    return shown + [r for r in brief if Status[r.alert.status] > standing.get(story(r), -1)]

@@ -72,6 +72,8 @@ class Progress:
     """A digest of the fleet settings for which the states were last checked."""
     slots: int = 0
     """How many summaries the partition has."""
+    alerts: int = 0
+    """Changes whenever its alerts may have."""
 
     def unsaved(self, records: Sequence[Record]) -> Sequence[Record]:
         """Drop redelivered records. A broker that lost its tail reuses offsets, but not times."""
@@ -125,6 +127,7 @@ def _unit_key(field: bytes) -> UnitKey:
 class StateStore:
     def __init__(self, client: redis.Redis) -> None:
         self.client: Any = client
+        self._shown: dict[int, tuple[int, float, list[AlertRecord]]] = {}
 
     # What workers use. Each write names the revision that it is based on.
 
@@ -180,6 +183,7 @@ class StateStore:
             if update.alerts:
                 ends = {SEPARATOR.join(k): shown_until(v) for k, v in update.alerts.items()}
                 pipeline.zadd(_key("shown", partition), ends)
+                saved = replace(saved, alerts=time.time_ns())
             for kind in _DECODERS:
                 entries = {SEPARATOR.join(k): v for k, v in getattr(update, kind).items()}
                 if kept := {k: msgspec.json.encode(v) for k, v in entries.items() if v}:
@@ -249,13 +253,16 @@ class StateStore:
         return _alert_records(self._find("alerts", keys) if keys else self._scan("alerts"))
 
     def alerts_shown(self, now: float) -> list[AlertRecord]:
-        """Return the same of only those transformers that have any to show."""
+        """Return those of the transformers that have any to show, or had at the last look."""
         found: list[AlertRecord] = []
         for partition in range(self._whole_partitions()):
-            fields = self.client.zrangebyscore(_key("shown", partition), now, "inf")
-            if fields:
-                values = self.client.hmget(_key("alerts", partition), fields)
-                found += _alert_records(zip(fields, values, strict=True))
+            version, known = self.progress(partition).alerts, self._shown.get(partition)
+            if not known or known[0] != version or known[1] > now:
+                fields = self.client.zrangebyscore(_key("shown", partition), now, "inf")
+                values = self.client.hmget(_key("alerts", partition), fields) if fields else []
+                records = _alert_records(zip(fields, values, strict=True))
+                known = self._shown[partition] = version, now, records
+            found += known[2]
         self._whole_partitions()
         return found
 

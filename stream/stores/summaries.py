@@ -1,5 +1,7 @@
 """A few bytes on each transformer, saved with its state: enough to count and rank a whole fleet."""
 
+import time
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +18,7 @@ SUMMARY = np.dtype(
         ("due_us", "<i8"),
         ("silent_after_us", "<i8"),
         ("advanced_at", "<f8"),
+        ("saved_at", "<f8"),
         ("days_to_limit", "<f4"),  # The soonest, or infinity.
         ("status", "u1"),
         ("ieee_status", "u1"),
@@ -35,6 +38,7 @@ def summarise(units: StoredUnits, fleet: Fleet) -> NDArray[np.void]:
     summaries["last_us"], summaries["due_us"] = now.last_time_us, now.next_sample_due_us
     summaries["newest_us"] = units.states["last_us"].max(axis=1)
     summaries["advanced_at"], summaries["exists"] = units.advanced_at, True
+    summaries["saved_at"] = time.time()
     summaries["days_to_limit"] = np.fmin.reduce(now.days_to_limit, axis=1, initial=np.inf)
     table, index = rules_for(fleet, names)
     judged = slice(len(JUDGED_GASES))

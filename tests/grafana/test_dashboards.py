@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote
 
 import numpy as np
@@ -110,8 +111,9 @@ def test_every_panel_returns_rows(settings, dgawatch, prometheus, tmp_path, wait
         assert namespaces == [("live",)] and (HOSTILE_NAME,) in names
         for target in panel_titled("Transformers, worst")["targets"]:
             query = {"query": f"count({as_promql(target['expr'], reader)})"}
-            [count] = requests.get(f"{url}/api/v1/query", query).json()["data"]["result"]
-            assert count["value"][1] == "3"  # A row for every unit, or Grafana's merge is slow.
+            ask = partial(requests.get, f"{url}/api/v1/query", query)
+            # A row for every unit, or Grafana's merge is slow. The last may await a scrape.
+            wait_for(lambda ask=ask: ask().json()["data"]["result"][0]["value"][1] == "3", 15)
         # The newest row: time, monitor, lab, doubtful, caution, warning, alarm.
         newest = rows(panel_titled("H2 (ppm)")["targets"][0])[-1]
         assert newest == (site.start, 60, None, None, 40, 123, 725)

@@ -15,9 +15,9 @@ from grafana.prometheus import write_prometheus_config
 from grafana.rules import RULES, grafana_rule
 from models.units import Fleet, UnitSettings
 from stream.handling.alert_list import AlertList
-from stream.metrics.alert_metrics import alert_metrics
-from stream.metrics.fleet_metrics import fleet_metrics
-from stream.stores.fleet_view import read_fleet
+from stream.metrics.alert_metrics import AlertMetrics
+from stream.metrics.fleet_metrics import FleetMetrics
+from stream.stores.fleet_view import read_overview
 from tests.watching import Site, samples
 
 RULE_NAMED = {rule.name: rule for rule in RULES}
@@ -194,11 +194,12 @@ def test_a_page_carries_the_engines_words(check):
 def scraped(site, minutes, events=None):
     """Scrape the site each minute, after that minute's event, and return promtool's series."""
     values = defaultdict(lambda: [None] * minutes)
-    alerts = AlertList(site.settings, lambda: site.fleet)
+    units, alerts = FleetMetrics(), AlertMetrics(AlertList(site.settings, lambda: site.fleet))
     for minute in range(minutes):
         (events or {}).get(minute, lambda: None)()
-        view = read_fleet(site.store, site.fleet, time.time() + 60 * minute)
-        for sample in samples(fleet_metrics(view) + alert_metrics(view, site.fleet, alerts)):
+        overview = read_overview(site.store, site.fleet, now := time.time() + 60 * minute)
+        text = b"".join(units.of(overview, site.store, site.fleet, now)).decode()
+        for sample in samples(text + alerts.of(overview, site.fleet, now)):
             labels = ",".join(
                 f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in sorted(sample.labels.items())
             )

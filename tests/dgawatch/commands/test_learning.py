@@ -1,6 +1,7 @@
 """`train` and `evaluate`, as users run them."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +25,11 @@ def by_method(result):
 def test_the_documented_command_rebuilds_the_shipped_model(dgawatch, shared_data, tmp_path):
     files = shared_data / "cases.csv", "--inspected", shared_data / "tc10.csv"
     dgawatch("train", *files, "--output", tmp_path / "model.json")
-    assert (tmp_path / "model.json").read_bytes() == SHIPPED_MODEL.read_bytes()
+    number = re.compile(r"-?\d[\d.e+-]*")  # Its last digit varies with the processor and NumPy.
+    rebuilt, shipped = (tmp_path / "model.json").read_text(), SHIPPED_MODEL.read_text()
+    assert number.sub("", rebuilt) == number.sub("", shipped)
+    ours, theirs = (np.array(number.findall(text), float) for text in (rebuilt, shipped))
+    np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-6)
 
 
 def test_every_feature_set_and_optimiser_is_offered():
