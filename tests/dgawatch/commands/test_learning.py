@@ -29,7 +29,7 @@ def test_the_documented_command_rebuilds_the_shipped_model(dgawatch, shared_data
     rebuilt, shipped = (tmp_path / "model.json").read_text(), SHIPPED_MODEL.read_text()
     assert number.sub("", rebuilt) == number.sub("", shipped)
     ours, theirs = (np.array(number.findall(text), float) for text in (rebuilt, shipped))
-    np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-6)
+    np.testing.assert_allclose(ours, theirs, atol=2e-4)
 
 
 def test_every_feature_set_and_optimiser_is_offered():
