@@ -20,7 +20,8 @@ class SiteClock:
         return str(self.zone)
 
     def time(self, moment: datetime | None) -> str:
-        return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M %Z}" if moment else ""
+        text = f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M %Z}" if moment else ""
+        return re.sub(r" (?=[+-])", " UTC", text)  # Many zones have an offset for a name.
 
     def bare_date(self, moment: datetime) -> date | None:
         """A sample that has only a date is kept as its midnight, in UTC or in the site's zone."""
@@ -29,6 +30,11 @@ class SiteClock:
 
     def sample(self, moment: datetime | None, is_lab: bool) -> str:
         return str((moment and is_lab and self.bare_date(moment)) or self.time(moment))
+
+    def keeping_date(self, moment: datetime) -> datetime:
+        """Return the same moment in the zone that shows a bare date, for JSON and exports."""
+        in_utc = moment.astimezone(UTC)
+        return in_utc if in_utc.time() == time.min else moment.astimezone(self.zone)
 
     def due_date(self, moment: datetime) -> date:
         """Whole days after a summer's midnight come to 23:00 in winter, which is no earlier day."""

@@ -1,4 +1,4 @@
-"""Sign a Flask test client in, as a browser would."""
+"""Sign a Flask test client in, as a browser would, and list the routes that it can call."""
 
 import re
 
@@ -13,3 +13,11 @@ def sign_in(client, name="ana", password=PASSWORD):
     form = {"name": name, "password": password, "csrf_token": csrf_token(client)}
     assert client.post("/login", data=form).status_code == 303
     return client
+
+
+def every_route(app):
+    for rule in app.url_map.iter_rules():
+        start, _, verbs = rule.rule.partition("<any(")
+        for verb in re.findall(r"[a-z.-]+", verbs.partition(")")[0]) or [""]:
+            for method in rule.methods - {"HEAD"}:
+                yield method, start + verb

@@ -14,6 +14,7 @@ import pytest
 import requests
 from msgspec.structs import replace
 
+from dgawatch.actions.backups import last_backup
 from dgawatch.settings import CONNECTION_FILE
 from dgawatch.stack.local_stack import on_free_ports
 from models.verdicts import Status
@@ -109,6 +110,7 @@ def test_up_pages_for_live_alarms_only_and_keeps_its_data(
     backup = dgawatch("backup", tmp_path / "backup.zip")
     archiver.resume()
     assert backup.returncode == 0, backup.stderr
+    assert last_backup(site.data_dir).bytes == (tmp_path / "backup.zip").stat().st_size
     assert_all_end(up, signal.SIGTERM, wait_for)
 
     # The second start is from that backup, in another folder and on other ports.

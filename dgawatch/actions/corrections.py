@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-import psycopg
 from psycopg.rows import dict_row
 
 from dgawatch.actions.site import Site, require_author
@@ -12,6 +11,7 @@ from models.channels import CHANNELS
 from models.errors import DgawatchError
 from stream.messages import LIVE, MEASURED
 from stream.settings import Settings
+from stream.site_clock import site_clock
 from stream.stores.changes import Change, add_change, ask_to_judge
 from stream.stores.edits import mark_wrong, put_in, take_out
 from stream.stores.histories import unit_ids
@@ -41,19 +41,21 @@ def correct(
         query = f"SELECT * FROM readings WHERE {WITHIN} ORDER BY time, arrival"
         found = database.cursor(row_factory=dict_row).execute(query, place).fetchall()
         if not found:
-            raise _nothing_there(database, name, place)
+            raise _nothing_there(site, name, place)
         if not 1 <= (sample or (1 if len(found) == 1 else 0)) <= len(found):
-            listed = [f"\n  {n}: {_described(row)}" for n, row in enumerate(found[:MOST_LISTED], 1)]
+            listed = [
+                f"\n  {n}: {_described(site, row)}" for n, row in enumerate(found[:MOST_LISTED], 1)
+            ]
             raise DgawatchError(
                 f"{name} has {len(found)} {source} reading(s) then. Choose with --sample N, "
                 f"or give the exact time.{''.join(listed)}"
             )
         old = found[(sample or 1) - 1]
         if not (changed := {c: value for c, value in values.items() if old[c] != value}):
-            raise DgawatchError(f"That reading already has those values: {_described(old)}.")
+            raise DgawatchError(f"That reading already has those values: {_described(site, old)}.")
 
         moves = ", ".join(f"{c} from {_text(old[c])} to {_text(v)}" for c, v in changed.items())
-        summary = f"correction of {name}'s {source} reading of {_when(old['time'])}: {moves}"
+        summary = f"correction of {name}'s {source} reading of {_when(site, old['time'])}: {moves}"
         change = add_change(database, "correct", summary, by, reason)
         take_out(database, change.id, f"{WITHIN} AND arrival = %s", [*place, old["arrival"]])
         put_in(database, change.id, change.id, {**changed, "quality": "late"})
@@ -81,8 +83,8 @@ def retract(
         query = f"SELECT time, arrival FROM readings WHERE {WITHIN} ORDER BY time, arrival"
         found = database.execute(query, place).fetchall()
         if not (found := found[sample - 1 : sample] if sample else found):
-            raise _nothing_there(database, name, place)
-        period = " to ".join(dict.fromkeys(_when(found[end][0]) for end in (0, -1)))
+            raise _nothing_there(site, name, place)
+        period = " to ".join(dict.fromkeys(_when(site, found[end][0]) for end in (0, -1)))
         summary = f"retraction of {len(found):,} of {name}'s {source} rows, {period}"
         change = add_change(database, "retract", summary, by, reason)
         if sample:
@@ -116,29 +118,29 @@ def _find(site: Site, name: str, source: str | None) -> tuple[str, int, str]:
     return name, unit, source
 
 
-def _nothing_there(database: psycopg.Connection, name: str, place: list) -> DgawatchError:
+def _nothing_there(site: Site, name: str, place: list) -> DgawatchError:
     unit, source, start, end = place
-    nearest = database.execute(
+    nearest = site.database.execute(
         "SELECT source, time FROM readings WHERE transformer_id = %s "
         "ORDER BY abs(extract(epoch FROM time - %s)) LIMIT 3",
         [unit, start],
     )
-    period = " to ".join(dict.fromkeys(map(_when, (start, end))))
+    period = " to ".join(dict.fromkeys(_when(site, time) for time in (start, end)))
     return DgawatchError(
         f"{name} has no such {source} row at {period}. The nearest are "
-        f"{', '.join(f'{kind} {_when(time)}' for kind, time in nearest)}. "
+        f"{', '.join(f'{kind} {_when(site, time)}' for kind, time in nearest)}. "
         "Check the time and --source."
     )
 
 
-def _described(row: Mapping) -> str:
+def _described(site: Site, row: Mapping) -> str:
     values = ", ".join(f"{name} {_text(row[name])}" for name in MEASURED if row[name] is not None)
-    return f"{_when(row['time'])} {values}"
+    return f"{_when(site, row['time'])} {values}"
 
 
 def _text(value: float | None) -> str:
     return "not measured" if value is None else f"{value:.10g}"
 
 
-def _when(time: datetime) -> str:
-    return time.isoformat().replace("+00:00", "Z")
+def _when(site: Site, time: datetime) -> str:
+    return site_clock(site.settings.timezone).keeping_date(time).isoformat().replace("+00:00", "Z")

@@ -1,131 +1,253 @@
 """The fleet as a ranked list, which the pages, the API, the sampling plan and reports share."""
 
-import unicodedata
+import time
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from typing import Any, Literal, TypedDict
 
-import numpy as np
+import msgspec
+import polars as pl
 
-from models.engine.rules import rules_for
-from models.gases import FAULTS, JUDGED_GASES, NO_FAULT
-from models.names import bare_name
-from models.readings import to_datetime
+from models.errors import DgawatchError
+from models.gases import FAULTS, NO_FAULT
+from models.names import COMPARTMENT_NAME
+from models.readings import to_datetime, to_time_us
 from models.units import Fleet
 from models.verdicts import Status
 from stream.messages import LIVE
-from stream.stores.fleet_view import FleetView
+from stream.site_clock import SiteClock
+from stream.stores.fleet_view import IS_LIVE, KEY, Overview, read_overview
+from stream.stores.state_store import StateStore
 
+STATUS_POINTS, LIMIT_POINTS, MOST_LIMIT_POINTS, CRITICALITY_POINTS = 100, 5, 50, 5
+RISING_POINTS = 25
+PACE_POINTS = {7: 25, 30: 15, 365: 5}
+"""By the days within which a gas will reach its next limit."""
+RISING_KINDS = ("gassing", "acetylene")
 RANKING = (
-    "Ranked by status, then by how many limits the gases have passed (caution, warning and alarm "
-    "each count), then by how soon a gas will reach its next."
+    "The score is status + severity + pace + criticality. Status: 400 for alarm, 300 warning, 200 "
+    "unknown, 100 caution. Severity: 5 for each limit that a gas has passed, up to 50. Pace: 25 "
+    "while a gassing or acetylene alert stands or the next limit is within a week, 15 within a "
+    "month, 5 within a year. Criticality: 5 for each step above 1. So none outranks a worse status."
 )
+ORDERS = {
+    "score": -pl.col("score"),
+    "transformer": pl.col("transformer").str.to_lowercase(),
+    "site": pl.col("site").str.to_lowercase().replace("", None),
+    "criticality": -pl.col("criticality"),
+    "ieee_status": -pl.col("ieee_status").cast(pl.Int8),
+    "last_sample": pl.col("last_us"),
+    "next_sample_due": pl.col("due_us"),
+}
 
 
-@dataclass(frozen=True, slots=True)
-class Unit:
-    row: int | None
-    """In the view, or None for a listed transformer that has never reported."""
-    namespace: str
-    transformer: str
-    site: str
-    status: Status = Status.unknown
-    ieee_status: int = 0
-    source: str = ""
-    """`monitor` if it has one, else `lab`."""
-    fault: int = NO_FAULT
-    limits_passed: int = 0
-    last_us: int = 0
-    due_us: int = 0
-
-    def record(self) -> dict[str, object]:
-        return {
-            "transformer": self.transformer,
-            "site": self.site,
-            "status": self.status.name,
-            "ieee_status": self.ieee_status or None,
-            "fault": None if self.fault == NO_FAULT else FAULTS[self.fault],
-            "limits_passed": self.limits_passed,
-            "source": self.source,
-            "last_sample": to_datetime(self.last_us) if self.last_us else None,
-            "next_sample_due": to_datetime(self.due_us) if self.due_us else None,
-        }
-
-
-@dataclass(frozen=True)
-class Filter:
-    """Empty text matches everything."""
+class Query(msgspec.Struct, frozen=True, kw_only=True):
+    """Which units, in what order. What is left out matches everything."""
 
     name: str = ""
     namespace: str = ""
     site: str = ""
-    status: str = ""
-    ieee_status: str = ""
-    source: str = ""
-
-    def of(self, units: list[Unit]) -> list[Unit]:
-        part = _searchable(self.name)
-        return [
-            unit
-            for unit in units
-            if self.namespace in ("", unit.namespace)
-            and self.site in ("", unit.site)
-            and self.status in ("", unit.status.name)
-            and self.ieee_status in ("", str(unit.ieee_status))
-            and self.source in ("", unit.source)
-            and (not part or part in _searchable(unit.transformer))
-        ]
+    status: Literal["", "normal", "caution", "unknown", "warning", "alarm"] = ""
+    ieee_status: Literal["", "1", "2", "3"] = ""
+    source: Literal["", "monitor", "lab"] = ""
+    sort: Literal[
+        "score",
+        "transformer",
+        "site",
+        "criticality",
+        "ieee_status",
+        "last_sample",
+        "next_sample_due",
+    ] = "score"
 
 
-def ranked(view: FleetView, fleet: Fleet) -> list[Unit]:
-    """Real transformers come before replays, which would otherwise bury them."""
-    now, names = view.snapshot, [name for _, name in view.keys]
-    table, index = rules_for(fleet, names)
-    limits, gases = (index, view.states["sealed"]), now.gases[:, : len(JUDGED_GASES)]
-    passed = np.sum(
-        [gases > table[t][limits][:, : gases.shape[1]] for t in ("caution", "warning", "alarm")],
-        axis=(0, 2),
+class FleetRecord(TypedDict):
+    transformer: str
+    site: str
+    status: str
+    score: int
+    ieee_status: int | None
+    fault: str | None
+    limits_passed: int
+    pace_points: int
+    criticality: int
+    source: str
+    last_sample: datetime | None
+    next_sample_due: date | None
+
+
+class SampleDue(TypedDict):
+    site: str
+    transformer: str
+    next_sample_due: date | None
+    days_overdue: int | None
+    status: str
+    ieee_status: int | None
+    fault: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    namespace: str
+    transformer: str
+    site: str
+    criticality: int
+    status: int
+    ieee_status: int
+    source: str
+    """`monitor` if it has one, else `lab`, or "" if it has never reported."""
+    fault: int
+    limits_passed: int
+    last_us: int
+    due_us: int
+    score: int
+    points: dict[str, int]
+    """The parts of the score."""
+
+    def record(self, clock: SiteClock) -> FleetRecord:
+        return {
+            "transformer": self.transformer,
+            "site": self.site,
+            "status": Status(self.status).name,
+            "score": self.score,
+            "ieee_status": self.ieee_status or None,
+            "fault": None if self.fault == NO_FAULT else FAULTS[self.fault],
+            "limits_passed": self.limits_passed,
+            "pace_points": self.points["pace"],
+            "criticality": self.criticality,
+            "source": self.source,
+            "last_sample": clock.keeping_date(to_datetime(self.last_us)) if self.last_us else None,
+            "next_sample_due": clock.due_date(to_datetime(self.due_us)) if self.due_us else None,
+        }
+
+
+@dataclass(frozen=True)
+class Listing:
+    counts: dict[Status, int]
+    """Of a whole namespace, so that neither a filter nor a replay can hide an alarm."""
+    namespaces: list[str]
+    matching: int
+    start: int
+    units: list[Unit]
+
+
+def list_fleet(
+    store: StateStore, fleet: Fleet, query: Query, page: int = 1, size: int | None = None
+) -> Listing:
+    """Return one page of `size` units, or all. A page past the end gives the last."""
+    units = _scored(read_overview(store, fleet, time.time()), fleet)
+    counted = units.filter(namespace=query.namespace or LIVE)["status"].value_counts()
+    matching = units.filter(*_conditions(query))
+    start = max(min(page - 1, (len(matching) - 1) // size), 0) * size if size else 0
+    # Real transformers come before replays, which would otherwise bury them.
+    order = [~IS_LIVE, ORDERS[query.sort], ORDERS["score"]]
+    ordered = (
+        matching.lazy().sort(*order, "days_to_limit", *KEY, nulls_last=True).slice(start, size)
     )
-    sources = np.where(now.has_monitor, "monitor", "lab")
-    columns = (
-        now.ieee_status,
-        sources,
-        now.fault,
-        passed,
-        now.last_time_us,
-        now.next_sample_due_us,
+    return Listing(
+        counts=dict.fromkeys(Status, 0) | {Status(s): n for s, n in counted.iter_rows()},
+        namespaces=sorted(units["namespace"].unique()),
+        matching=len(matching),
+        start=start,
+        units=[Unit(*row) for row in ordered.select(Unit.__slots__).collect().iter_rows()],
     )
-    facts, statuses = list(zip(*(c.tolist() for c in columns), strict=True)), list(Status)
-    units = [
-        Unit(
-            row,
-            view.keys[row][0],
-            names[row],
-            fleet.settings_for(names[row]).site,
-            statuses[view.status[row]],
-            *facts[row],
+
+
+def live_units(store: StateStore, fleet: Fleet, site: str = "") -> list[Unit]:
+    units = list_fleet(store, fleet, Query(namespace=LIVE, site=site)).units
+    if site and not units:
+        raise DgawatchError(f"No transformer in service has the site {site!r}.")
+    return units
+
+
+def samples_due(units: list[Unit], days: int, clock: SiteClock) -> list[SampleDue]:
+    """Return those to sample within so many days, by site and then by date."""
+    now = datetime.now(UTC)
+    today, soon_us = now.astimezone(clock.zone).date(), to_time_us(now + timedelta(days + 2))
+    due: list[SampleDue] = []
+    for unit in sorted((u for u in units if u.due_us <= soon_us), key=lambda u: (u.site, u.due_us)):
+        record = unit.record(clock)
+        if (day := record["next_sample_due"]) is None or (day - today).days <= days:
+            due.append(
+                {
+                    "site": unit.site,
+                    "transformer": unit.transformer,
+                    "next_sample_due": day,
+                    "days_overdue": max(0, (today - day).days) if day else None,
+                    "status": record["status"],
+                    "ieee_status": record["ieee_status"],
+                    "fault": record["fault"],
+                }
+            )
+    return due
+
+
+def _scored(overview: Overview, fleet: Fleet) -> pl.DataFrame:
+    rising = [
+        (*record.unit, True)
+        for record in overview.alerts
+        if record.ended_at is None and record.alert.kind in RISING_KINDS
+    ]
+    schema: Any = KEY | {"is_rising": pl.Boolean}
+    near = [(pl.col("days_to_limit") <= days) * points for days, points in PACE_POINTS.items()]
+    points = {
+        "status": pl.col("status").cast(pl.Int32) * STATUS_POINTS,
+        "severity": (pl.col("limits_passed").cast(pl.Int32) * LIMIT_POINTS).clip(
+            upper_bound=MOST_LIMIT_POINTS
+        ),
+        "pace": pl.max_horizontal(pl.col("is_rising") * RISING_POINTS, *near),
+        "criticality": (pl.col("criticality") - 1) * CRITICALITY_POINTS,
+    }
+    source = pl.when("has_monitor").then(pl.lit("monitor")).when(pl.col("last_us") != 0)
+    return (
+        _with_settings(overview.units, fleet)
+        .join(pl.DataFrame(list(set(rising)), schema, orient="row"), list(KEY), "left")
+        .with_columns(
+            score=pl.sum_horizontal(*points.values()),
+            points=pl.struct(part.alias(name) for name, part in points.items()),
+            source=source.then(pl.lit("lab")).otherwise(pl.lit("")),
         )
-        for row in np.argsort(np.fmin.reduce(now.days_to_limit, 1, initial=np.inf)).tolist()
-    ]
-    known = set(view.keys)
-    unheard = (name for name in view.never_reported if (LIVE, name) not in known)
-    units += [Unit(None, LIVE, name, fleet.settings_for(name).site) for name in unheard]
-    return sorted(
-        units, key=lambda unit: (unit.namespace != LIVE, -unit.status, -unit.limits_passed)
     )
 
 
-def samples_due(units: list[Unit], now: datetime, days: float) -> list[dict[str, object]]:
-    """Return the live units to sample within so many days, by site and then by date."""
-    last_day = now + timedelta(days=days)
-    due = [u for u in units if u.namespace == LIVE and to_datetime(u.due_us) <= last_day]
-    return [
-        unit.record()
-        | {"days_overdue": max(0, (now - to_datetime(unit.due_us)).days) if unit.due_us else None}
-        for unit in sorted(due, key=lambda unit: (unit.site, unit.due_us))
-    ]
+def _with_settings(units: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
+    """As in `Fleet.settings_for`: a unit's own entry, else its main tank's, else the defaults."""
+    listed, name = _listed(fleet), pl.col("transformer")
+    tank = name.str.extract(f"^(.*?){COMPARTMENT_NAME.pattern}")
+    entry = pl.when(name.is_in(listed["entry"].implode())).then(name).otherwise(tank)
+    return (
+        units.with_columns(entry=entry)
+        .join(listed, "entry", "left")
+        .with_columns(
+            pl.col("site").fill_null(fleet.defaults.site),
+            pl.col("criticality").fill_null(fleet.defaults.criticality),
+        )
+    )
 
 
-def _searchable(name: str) -> str:
+@lru_cache(maxsize=2)
+def _listed(fleet: Fleet) -> pl.DataFrame:
+    rows = [(name, unit.site, unit.criticality) for name, unit in fleet.transformers.items()]
+    schema = {"entry": pl.String, "site": pl.String, "criticality": pl.Int32}
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def _conditions(query: Query) -> list[pl.Expr]:
+    wanted = {
+        "namespace": query.namespace,
+        "site": query.site,
+        "source": query.source,
+        "status": query.status and Status[query.status].value,
+        "ieee_status": query.ieee_status and int(query.ieee_status),
+    }
+    conditions = [pl.col(name) == value for name, value in wanted.items() if value != ""]
+    if query.name:
+        part = _searchable(pl.lit(query.name))
+        conditions.append(_searchable(pl.col("transformer")).str.contains(part, literal=True))
+    return [pl.lit(True), *conditions]
+
+
+def _searchable(name: pl.Expr) -> pl.Expr:
     """Forgive case, accents, spacing and punctuation."""
-    letters = unicodedata.normalize("NFKD", name)
-    return bare_name("".join(c for c in letters if not unicodedata.combining(c)))
+    return name.str.normalize("NFKD").str.to_uppercase().str.replace_all(r"[^\p{L}\p{N}]", "")

@@ -7,13 +7,14 @@ import numpy as np
 
 from dgawatch.actions.site import Site
 from dgawatch.files.fleet_file import some_names
-from dgawatch.output import Format, print_jsonl, say
+from dgawatch.output import Format, say
 from dgawatch.terminal import transformer_lines
 from models.engine.state import new_states
 from models.names import clean_name
 from models.verdicts import Status
 from stream.messages import LIVE
 from stream.settings import Settings
+from stream.site_clock import site_clock
 from stream.stores.fleet_view import read_fleet
 from stream.stores.staleness import Need
 
@@ -45,4 +46,4 @@ def print_status(settings: Settings, name: str | None, namespace: str, output: F
     states = np.concatenate([view.states[ours], new_states(len(unheard))])
     statuses = np.append(view.status[ours], [Status.unknown] * len(unheard)).astype(np.uint8)
     lines = transformer_lines.records(states, names + unheard, fleet, statuses)
-    (print_jsonl if output is Format.jsonl else transformer_lines.print_table)(lines)
+    transformer_lines.print_lines(lines, output, site_clock(settings.timezone))

@@ -16,6 +16,7 @@ from dgawatch.files.options import (
 )
 from dgawatch.output import Format, FormatOption, print_jsonl, say
 from dgawatch.settings import load_settings
+from stream.site_clock import site_clock
 
 app = typer.Typer()
 
@@ -53,17 +54,18 @@ def backtest(
     states, assessments, alerts = judge_history(readings, chosen_model(model), known)
     for note in backtest_output.repeat_notes(readings, assessments):
         say(f"{file}: {note}")
+    clock = site_clock(options.timezone or load_settings().timezone)
     if report:
         from dgawatch.reports.file_reports import write_backtest_report
 
-        write_backtest_report(report, readings, assessments, alerts, states, known)
+        write_backtest_report(report, readings, assessments, alerts, states, known, clock)
         say(f"Wrote {report}")
     if show == Show.readings:
         reading_lines.print_lines(readings, assessments, output)
     elif show == Show.transformers:
         lines = transformer_lines.records(states, readings.transformers, known)
-        (print_jsonl if output == Format.jsonl else transformer_lines.print_table)(lines)
+        transformer_lines.print_lines(lines, output, clock)
     elif output == Format.jsonl:
         print_jsonl(backtest_output.records(alerts))
     else:
-        backtest_output.print_text(readings, assessments, alerts, states, known)
+        backtest_output.print_text(readings, assessments, alerts, states, known, clock)

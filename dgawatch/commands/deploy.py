@@ -40,10 +40,12 @@ def up(
 @app.command(epilog="Example: dgawatch backup /mnt/backups/dgawatch-2026-03-01.zip")
 def backup(file: Annotated[Path, typer.Argument(help="The new ZIP file.")]) -> None:
     """Copy all that `up` keeps into one file. It may be running."""
+    from dgawatch.actions.backups import note_backup
     from dgawatch.stack.data_folder import back_up
 
     folder = data_dir(load_settings())
     back_up(folder, file)
+    note_backup(folder, file)
     say(f"Backed up {folder} to {file}, passwords included.")
 
 

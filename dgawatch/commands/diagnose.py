@@ -16,6 +16,7 @@ from dgawatch.files.options import (
 )
 from dgawatch.output import print_jsonl, say
 from dgawatch.settings import load_settings
+from stream.site_clock import site_clock
 
 app = typer.Typer()
 
@@ -51,14 +52,15 @@ def diagnose(
 
     known = load_fleet(fleet or load_settings().fleet_file)
     samples, diagnoses = diagnose_file(file, options, known, chosen_model(model), assume_fault)
+    clock = site_clock(options.timezone or load_settings().timezone)
     if report:
         from dgawatch.reports.file_reports import write_diagnosis_report
 
-        write_diagnosis_report(report, samples, diagnoses, known)
+        write_diagnosis_report(report, samples, diagnoses, known, clock)
         say(f"Wrote {report}")
     if output == DiagnosisFormat.jsonl:
         print_jsonl(diagnosis_output.records(samples, diagnoses))
     elif output == DiagnosisFormat.csv:
         diagnosis_output.print_csv(samples, diagnoses)
     else:
-        diagnosis_output.print_text(samples, diagnoses)
+        diagnosis_output.print_text(samples, diagnoses, clock)

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -163,11 +163,26 @@ def rejects(
 def export(
     file: Annotated[Path, typer.Option("--output", help="A new .csv or .xlsx file.")],
     transformer: OneOrAll = None,
+    listed: Annotated[
+        Literal["fleet", "sampling", "alerts", "changes"] | None,
+        typer.Option("--list", help="Write this list of the console's instead."),
+    ] = None,
+    site: Annotated[str, typer.Option(help="Only this site's rows of the list.")] = "",
+    days: Annotated[int, typer.Option(min=0, max=3650, help="How far ahead sampling looks.")] = 30,
 ) -> None:
     """Write the corrected live history to a file that `backtest` and `replay` can read."""
-    from dgawatch.actions.exporting import export_history
+    if (listed and transformer) or (site and listed in (None, "changes")):
+        raise DgawatchError("A name goes with history, and --site with fleet, sampling or alerts.")
+    if listed:
+        from dgawatch.commands.handling import alert_list
+        from dgawatch.reports.lists import export_list
 
-    say(f"Wrote {export_history(load_settings(), transformer, file):,} rows to {file}.")
+        export_list(listed, file, alert_list(), site, days)
+        say(f"Wrote {file}.")
+    else:
+        from dgawatch.actions.exporting import export_history
+
+        say(f"Wrote {export_history(load_settings(), transformer, file):,} rows to {file}.")
 
 
 def _assignment(text: str) -> tuple[str, float | None]:

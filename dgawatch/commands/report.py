@@ -10,9 +10,9 @@ from dgawatch.output import say
 app = typer.Typer()
 
 
-@app.command(epilog="Example: dgawatch report --from 2026-01-01 --to 2026-03-31 --output q1.html")
+@app.command(epilog="Example: dgawatch report --from 2026-01-01 --to 2026-03-31 --output q1.pdf")
 def report(
-    file: Annotated[Path, typer.Option("--output", help="The web page to write.")],
+    file: Annotated[Path, typer.Option("--output", help="The .pdf or .html file to write.")],
     first: Annotated[
         str, typer.Option("--from", help="Its first day. 91 days back if not given.")
     ] = "",
@@ -22,11 +22,16 @@ def report(
     """Report on a period: what changed, each alert's handling, the monitors and samples due."""
     from dgawatch.commands.handling import alert_list
     from dgawatch.files.options import check_report
-    from dgawatch.pages.frame import write_report
-    from dgawatch.reports.period_report import period_report, report_parts
+    from dgawatch.pages.frame import save_report, write_report
+    from dgawatch.reports.period_report import TITLE, period_report, report_parts, report_pdf
+    from stream.site_clock import site_clock
 
-    check_report(file)
+    if not (is_pdf := file.suffix.lower() == ".pdf"):
+        check_report(file)
     alerts = alert_list()
-    parts = report_parts(period_report(alerts, first, last, site), alerts.settings)
-    write_report(file, "Fleet report", *parts)
+    made, clock = period_report(alerts, first, last, site), site_clock(alerts.settings.timezone)
+    if is_pdf:
+        save_report(file, report_pdf(made, clock))
+    else:
+        write_report(file, TITLE, *report_parts(made, clock))
     say(f"Wrote {file}")

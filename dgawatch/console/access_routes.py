@@ -1,5 +1,8 @@
 """Accounts and tokens, for admins, on a page and in the API. And one's own password."""
 
+from datetime import datetime
+from typing import TypedDict
+
 import flask
 import msgspec
 from flask.typing import ResponseReturnValue
@@ -8,6 +11,7 @@ from dgawatch.access.roles import Role
 from dgawatch.console.context import as_json, console, is_api, sent
 from dgawatch.console.guard import author, needs, visitor
 from dgawatch.console.layout import page, part
+from dgawatch.console.openapi import described
 from dgawatch.console.sign_in import TRIES_AT_A_NAME_FROM_AN_ADDRESS
 from models.errors import DgawatchError
 
@@ -34,8 +38,32 @@ class NewToken(Named):
     days: float = 365
 
 
+class Login(TypedDict):
+    name: str
+    role: Role
+    changed_by: str
+
+
+class Account(Login):
+    sso: bool
+
+
+class Token(Login):
+    expires: datetime | None
+
+
+class Logins(TypedDict):
+    accounts: list[Account]
+    tokens: list[Token]
+
+
+class Secret(TypedDict):
+    token: str
+
+
 @routes.get("/access")
 @routes.get("/api/access")
+@described("The accounts and tokens", Logins)
 @needs(Role.admin)
 def listing(token: str = "") -> ResponseReturnValue:
     directory = console().directory
@@ -48,6 +76,7 @@ def listing(token: str = "") -> ResponseReturnValue:
 
 @routes.post("/add-account")
 @routes.post("/api/add-account")
+@described("Add an account", Logins, body=NewAccount)
 @needs(Role.admin)
 def add_account() -> ResponseReturnValue:
     new = sent(NewAccount)
@@ -59,6 +88,7 @@ def add_account() -> ResponseReturnValue:
 
 @routes.post("/change-account")
 @routes.post("/api/change-account")
+@described("Change an account's role or password", Logins, body=AccountChange)
 @needs(Role.admin)
 def change_account() -> ResponseReturnValue:
     change = sent(AccountChange)
@@ -68,6 +98,7 @@ def change_account() -> ResponseReturnValue:
 
 @routes.post("/remove-account")
 @routes.post("/api/remove-account")
+@described("Remove an account", Logins, body=Named)
 @needs(Role.admin)
 def remove_account() -> ResponseReturnValue:
     console().directory.remove_account(sent(Named).name, author())
@@ -76,6 +107,7 @@ def remove_account() -> ResponseReturnValue:
 
 @routes.post("/add-token")
 @routes.post("/api/add-token")
+@described("Make a token, which is shown only this once", Secret, body=NewToken)
 @needs(Role.admin)
 def add_token() -> ResponseReturnValue:
     new = sent(NewToken)
@@ -85,6 +117,7 @@ def add_token() -> ResponseReturnValue:
 
 @routes.post("/revoke-token")
 @routes.post("/api/revoke-token")
+@described("Revoke a token", Logins, body=Named)
 @needs(Role.admin)
 def revoke_token() -> ResponseReturnValue:
     console().directory.revoke_token(sent(Named).name, author())

@@ -1,5 +1,7 @@
 """What every route works with."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import flask
@@ -13,16 +15,18 @@ from models.errors import DgawatchError
 from models.units import Fleet
 from stream.handling.alert_list import AlertList
 from stream.metrics.exporter import Exporter
+from stream.patience import OUTAGES
 from stream.settings import Settings
+from stream.site_clock import site_clock
 from stream.stores.fleet_store import LiveFleet
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores.state_store import StateStore, StatesUnavailable, connect_redis
 
 PLAIN_TEXT = {"Content-Type": "text/plain; charset=utf-8"}
 
 
 class Console:
     def __init__(self, settings: Settings, fleet: Fleet) -> None:
-        self.settings = settings
+        self.settings, self.clock = settings, site_clock(settings.timezone)
         self.store = StateStore(connect_redis(settings))
         self._fleet = LiveFleet(self.store.client, fleet)
         self.directory = Directory(settings)
@@ -50,6 +54,26 @@ def is_api() -> bool:
 
 def as_json(value: object, status: int = 200) -> ResponseReturnValue:
     return msgspec.json.encode(value), status, {"Content-Type": "application/json"}
+
+
+def asked[Shape](shape: type[Shape]) -> Shape:
+    """Return the filled-in parameters of the address as this `msgspec.Struct`."""
+    filled = {name: value for name, value in flask.request.args.items() if value}
+    try:
+        return msgspec.convert(filled, shape, strict=False)
+    except msgspec.ValidationError as error:
+        flask.abort(400, f"The address is not as expected: {error}.")
+
+
+@contextmanager
+def refusing_bad_input() -> Iterator[None]:
+    """Otherwise any failure of a GET is taken for a server's."""
+    try:
+        yield
+    except (*OUTAGES, StatesUnavailable):
+        raise
+    except DgawatchError as error:
+        flask.abort(400, str(error))
 
 
 def sent(shape: Any, as_form: bool = False) -> Any:

@@ -1,87 +1,104 @@
-"""The fleet's page, a transformer's page, and what machines ask: /metrics, /health, /watchdog."""
+"""The ranked fleet: page and API."""
+
+from datetime import UTC, datetime
+from functools import partial
+from typing import Annotated, TypedDict
+from urllib.parse import urlencode
 
 import flask
+import msgspec
 from flask.typing import ResponseReturnValue
+from markupsafe import Markup
 
 from dgawatch.access.roles import Role
+from dgawatch.actions.fleet_list import RANKING, FleetRecord, Listing, Query, list_fleet
 from dgawatch.console import live
-from dgawatch.console.alert_routes import alert_table
-from dgawatch.console.context import PLAIN_TEXT, console
+from dgawatch.console.alert_routes import open_alert_table
+from dgawatch.console.context import as_json, asked, console
 from dgawatch.console.guard import needs
-from dgawatch.console.layout import notices, page
-from dgawatch.console.list_routes import asked_filter
-from dgawatch.console.watchdog import paging_problems
-from dgawatch.pages.frame import ASSETS
-from stream.messages import LIVE, UnitKey, stable_id
-from stream.metrics.exporter import CONTENT_TYPE
-from stream.stores.database import DatabaseUnavailable
+from dgawatch.console.layout import page
+from dgawatch.console.openapi import described
+from dgawatch.pages import views
+from stream.messages import LIVE
 
 routes = flask.Blueprint("fleet", __name__)
 
-MOST_ALERTS = 8
-FOR_MACHINES = ("fleet.pulse", "fleet.metrics", "fleet.health", "fleet.watchdog")
+
+class FleetPage(Query, frozen=True, kw_only=True):
+    page: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 1
+    size: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 100
+
+
+class FleetAnswer(TypedDict):
+    """`counts` is of the whole namespace, whatever the filter. `start` counts from 0."""
+
+    counts: dict[str, int]
+    matching: int
+    start: int
+    units: list[FleetRecord]
 
 
 @routes.get("/")
 @needs(Role.viewer)
 def fleet_page() -> str:
-    ours, number = console(), flask.request.args.get("page", 1, int)
-    extras = {"open_alerts": _open_alerts(None), "sites": ours.sites()}
-    body = live.fleet_page(ours.store, ours.fleet, asked_filter(), number, **extras)
+    ours, search = console(), asked(FleetPage)
+    listing = list_fleet(ours.store, ours.fleet, search, search.page, search.size)
+    body = views.overview(
+        "Fleet",
+        listing.counts,
+        live.verdicts((unit.namespace, unit.transformer) for unit in listing.units),
+        ours.clock,
+        subtitle=f"As of {ours.clock.time(datetime.now(UTC))}. "
+        f"The counts are of all of {search.namespace or 'the live fleet'}."
+        + _filter_in_words(search),
+        search=search,
+        units=listing.units,
+        link=partial(_link, search),
+        ranking=RANKING,
+        namespaces=listing.namespaces,
+        sites=ours.sites(),
+        open_alerts=open_alert_table(None),
+        more=_paging(search, listing),
+    )
     return page("Fleet", body, is_live=True)
 
 
-@routes.get("/transformer")
+@routes.get("/api/fleet")
+@described("A page of the ranked fleet, and its counts by status", FleetAnswer, FleetPage)
 @needs(Role.viewer)
-def transformer_page() -> str:
-    asked, ours = flask.request.args, console()
-    namespace, name = asked.get("namespace", LIVE), asked.get("name", "")
-    key = namespace, name
-    table = _open_alerts(key)
-    if not (body := live.transformer_page(ours.store, ours.settings, ours.fleet, key, table)):
-        flask.abort(404, f"No transformer named {name} has reported in the namespace {namespace}.")
-    return page(name, body, is_live=True)
+def fleet() -> ResponseReturnValue:
+    ours, search = console(), asked(FleetPage)
+    search = msgspec.structs.replace(search, namespace=search.namespace or LIVE)
+    listing = list_fleet(ours.store, ours.fleet, search, search.page, search.size)
+    return as_json(
+        FleetAnswer(
+            counts={status.name: count for status, count in listing.counts.items()},
+            matching=listing.matching,
+            start=listing.start,
+            units=[unit.record(ours.clock) for unit in listing.units],
+        )
+    )
 
 
-@routes.get("/pulse")
-@needs(Role.viewer)
-def pulse() -> ResponseReturnValue:
-    """Open pages ask this all the time. It is cheap, and changes when they must be renewed."""
-    store = console().store
-    store.unit(LIVE, "")  # Raises unless Redis holds the whole fleet.
-    marks = store.counters().get("alerts"), console().alerts.journal.changes(), notices()
-    return stable_id(marks), PLAIN_TEXT
+def _filter_in_words(search: Query) -> str:
+    """On paper the form is gone, and a filtered list must not pass for the whole."""
+    names = ("name", "site", "status", "ieee_status", "source")
+    chosen = [f"{n.replace('ieee_', 'IEEE ')} {v}" for n in names if (v := getattr(search, n))]
+    return f" The list is filtered by {', '.join(chosen)}." if chosen else ""
 
 
-@routes.get("/metrics")
-@needs(Role.metrics)
-def metrics() -> ResponseReturnValue:
-    return console().exporter.scrape(), {"Content-Type": CONTENT_TYPE}
+def _link(search: FleetPage, page: int = 1, **changes: object) -> str:
+    wanted, usual = msgspec.structs.asdict(search) | changes | {"page": page}, FleetPage()
+    return "?" + urlencode({key: v for key, v in wanted.items() if v != getattr(usual, key)})
 
 
-@routes.get("/health")
-@needs(None)
-def health() -> ResponseReturnValue:
-    console().store.client.ping()
-    return "ok\n", PLAIN_TEXT
-
-
-@routes.get("/watchdog")
-@needs(None)
-def watchdog() -> ResponseReturnValue:
-    problems = paging_problems(console().settings, console().store)
-    return "\n".join(problems or ["ok"]) + "\n", 503 if problems else 200, PLAIN_TEXT
-
-
-@routes.get("/static/<name>")
-@needs(None)
-def asset(name: str) -> flask.Response:
-    return flask.send_file(str(ASSETS.get(name) or flask.abort(404)))
-
-
-def _open_alerts(key: UnitKey | None) -> str:
-    try:
-        found = console().alerts.open(key)
-    except DatabaseUnavailable:  # Redis has been emptied too, yet the statuses are back.
-        return "Their handling is not known until PostgreSQL answers."
-    return alert_table(found, MOST_ALERTS) if found or key else ""
+def _paging(search: FleetPage, listing: Listing) -> Markup:
+    start, count, end = listing.start, listing.matching, listing.start + len(listing.units)
+    if not listing.namespaces:
+        return Markup("No transformer has reported yet.")
+    if count <= search.size:
+        return Markup("" if count else "No transformer matches.")
+    page = start // search.size + 1
+    steps = [("Previous", page - 1)] * (page > 1) + [("Next", page + 1)] * (end < count)
+    links = [Markup('<a href="{}">{}</a>').format(_link(search, n), text) for text, n in steps]
+    return Markup(" · ").join([f"{start + 1:,} to {end:,} of {count:,}", *links])

@@ -1,12 +1,9 @@
-"""Put data into live history, put it right, and take it out: pages and API."""
+"""Put live history right, record work and findings, and export it: pages and API."""
 
-import csv
-import io
-import secrets
-from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Annotated, Literal, TypedDict
 from urllib.parse import urlencode
 
 import flask
@@ -18,49 +15,70 @@ from dgawatch.access.roles import Role
 from dgawatch.actions import corrections, undoing
 from dgawatch.actions.events import record_work
 from dgawatch.actions.exporting import export_history
-from dgawatch.actions.live_history import load_history
 from dgawatch.actions.site import Site
-from dgawatch.actions.time_option import parse_span, parse_time
-from dgawatch.console.context import as_json, console, is_api, sent
+from dgawatch.actions.time_option import parse_span
+from dgawatch.console.context import as_json, asked, console, is_api, sent
 from dgawatch.console.guard import author, needs
 from dgawatch.console.layout import page, part
-from dgawatch.files.options import DateOrder, ReadOptions
-from dgawatch.output import own_notes
-from dgawatch.pages.records import record_table
+from dgawatch.console.openapi import described
 from models.channels import CHANNELS
 from models.errors import DgawatchError
 from models.readings import Source
-from stream.stores.changes import read_changes
+from stream.messages import Reading
+from stream.retraining.cases import (
+    LOOK_BACK,
+    finding_from_history,
+    findings_of,
+    record_cases,
+    withdraw_cases,
+)
+from stream.stores.changes import Change, read_changes
 
 routes = flask.Blueprint("history", __name__)
 
-LARGEST_FILE_BYTES = 32 * 2**20
-KEPT_SECONDS = 3600
-UPLOAD_KEY = "dgawatch:upload:"
 MOST_CHANGES_LISTED = 100
+SPREADSHEETS = ["text/csv", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"]
 
 
-class Upload(msgspec.Struct):
-    """A form's fields, beside the file."""
-
-    reason: str = ""
-    lab: bool = False
-    new_names: bool = False
-    transformer: str | None = None
-    date_order: DateOrder | None = None
-    confirm: str = ""
-    """What the dry run gave, to load the same file with the same choices."""
-
-
-class Edit(msgspec.Struct, forbid_unknown_fields=True):
+class Rows(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     transformer: str
     time: str
     reason: str
     source: Literal["monitor", "lab", "close", "degassing", "calibration"] | None = None
-    sample: int | None = None
-    gas: str = ""
+    sample: Annotated[int, msgspec.Meta(ge=1)] | None = None
+
+
+class Correction(Rows, kw_only=True):
+    """With no `value`, the `gas` becomes not measured."""
+
+    gas: str
     value: float | None = None
+
+
+class Retraction(Rows, kw_only=True):
     to: str = ""
+
+
+class Work(msgspec.Struct, forbid_unknown_fields=True):
+    transformer: str
+    source: Literal["degassing", "calibration"]
+    time: str
+    reason: str
+
+
+class Inspection(msgspec.Struct, forbid_unknown_fields=True):
+    """It labels the source's last trusted, complete reading in the week up to `time`."""
+
+    transformer: str
+    source: Literal["lab", "monitor"]
+    time: str
+    fault: Literal["PD", "D1", "D2", "T1", "T2", "T3"]
+    withdraw: bool = False
+
+
+class Labelled(TypedDict):
+    time: datetime | None
+    changed: bool
 
 
 class Undo(msgspec.Struct, forbid_unknown_fields=True):
@@ -68,126 +86,106 @@ class Undo(msgspec.Struct, forbid_unknown_fields=True):
     reason: str
 
 
+class Export(msgspec.Struct):
+    transformer: str = ""
+    format: Literal["csv", "xlsx"] = "csv"
+
+
 @routes.get("/data")
 @routes.get("/api/changes")
+@described("Every change to history and settings, newest first", list[Change])
 @needs(Role.viewer)
 def changes() -> ResponseReturnValue:
     with Site(console().settings) as site:
         made = list(read_changes(site.database).values())[::-1]
     if is_api():
         return as_json(made)
-    name = flask.request.args.get("transformer", "")
-    shown = {"changes": made[:MOST_CHANGES_LISTED], "total": len(made)}
+    given = flask.request.args
+    shown = {"changes": made[:MOST_CHANGES_LISTED], "total": len(made), "given": given}
+    name = given.get("transformer", "")
     return page("Data", part("data.html", name=name, channels=CHANNELS, **shown))
 
 
-@routes.post("/upload")
-@routes.post("/api/upload")
-@needs(Role.operator, largest_bytes=LARGEST_FILE_BYTES)
-def upload() -> ResponseReturnValue:
-    """A file gets a dry run, and is kept for an hour. `confirm` then loads it."""
-    asked, client = sent(Upload, as_form=True), console().store.client
-    if asked.confirm:
-        if not (kept := client.get(UPLOAD_KEY + asked.confirm)):
-            raise DgawatchError(
-                "That dry run is over an hour old, or is loaded. Send the file again."
-            )
-        answer = _load(*msgspec.msgpack.decode(kept, type=tuple[str, bytes, Upload]))
-        client.delete(UPLOAD_KEY + asked.confirm)
-        return answer
-    if not (file := flask.request.files.get("file")):
-        raise DgawatchError("Choose a file, and send it as the form field `file`.")
-    return _try(secure_filename(file.filename or "") or "upload", file.read(), asked)
-
-
-@routes.post("/sample")
+@routes.post("/correct")
+@routes.post("/api/correct")
+@described("Change one value of one reading", Change, body=Correction)
 @needs(Role.operator)
-def typed_sample() -> ResponseReturnValue:
-    """It takes a file's path, so that it is checked, tried and undone as one is."""
-    form, text = flask.request.form, io.StringIO()
-    names = ["transformer", "date", *(channel.name for channel in CHANNELS)]
-    filled = {name: form[name] for name in names if form.get(name)}
-    if not {"transformer", "date"} < filled.keys():
-        raise DgawatchError("A sample needs a transformer, a date and at least one value.")
-    csv.writer(text).writerows([filled, filled.values()])
-    choices = msgspec.structs.replace(sent(Upload), lab=True, transformer=None)
-    return _try("typed-sample.csv", text.getvalue().encode(), choices)
+def correct() -> ResponseReturnValue:
+    edit = sent(Correction)
+    what = edit.transformer, parse_span(edit.time), {edit.gas: edit.value}
+    how = author(), edit.reason, edit.source, edit.sample
+    return _done(corrections.correct(console().settings, *what, *how), edit.transformer)
 
 
-@routes.post("/<any(correct, retract, record):verb>")
-@routes.post("/api/<any(correct, retract, record):verb>")
+@routes.post("/retract")
+@routes.post("/api/retract")
+@described("Take out one source's rows, from `time` through `to`", Change, body=Retraction)
 @needs(Role.operator)
-def edit(verb: str) -> ResponseReturnValue:
-    asked, settings = sent(Edit), console().settings
-    name, when, who = asked.transformer, parse_span(asked.time), (author(), asked.reason)
-    which = asked.source, asked.sample
-    done: object
-    if verb == "correct":
-        done = corrections.correct(settings, name, when, {asked.gas: asked.value}, *who, *which)
-    elif verb == "retract":
-        done = corrections.retract(
-            settings, name, when, parse_span(asked.to or asked.time), *who, *which
-        )
-    elif asked.source in ("degassing", "calibration"):
-        done = record_work(settings, Source[asked.source], name, *who, parse_time(asked.time))
-    else:
-        raise DgawatchError("The `source` of work to record is degassing or calibration.")
-    return as_json(done) if is_api() else _to("transformer", name=name)
+def retract() -> ResponseReturnValue:
+    edit = sent(Retraction)
+    if edit.to and edit.sample:
+        raise DgawatchError("Give the end of a period or one sample's number, and clear the other.")
+    what = edit.transformer, parse_span(edit.time), parse_span(edit.to or edit.time)
+    how = author(), edit.reason, edit.source, edit.sample
+    return _done(corrections.retract(console().settings, *what, *how), edit.transformer)
+
+
+@routes.post("/record")
+@routes.post("/api/record")
+@described("Record a degassing or a calibration", Reading, body=Work)
+@needs(Role.operator)
+def record() -> ResponseReturnValue:
+    work = sent(Work)
+    done, _ = parse_span(work.time).bounds(needs_zone=is_api())  # The form names its zone.
+    what = Source[work.source], work.transformer, author(), work.reason, done
+    return _done(record_work(console().settings, *what), work.transformer)
+
+
+@routes.post("/finding")
+@routes.post("/api/finding")
+@described("Record what an inspection found, or withdraw that", Labelled, body=Inspection)
+@needs(Role.operator)
+def finding() -> ResponseReturnValue:
+    seen = sent(Inspection)
+    _, end = parse_span(seen.time).bounds(needs_zone=False)
+    with Site(console().settings) as site:
+        name, database = site.stored_name(seen.transformer), site.database
+        if seen.withdraw:
+            # Not by way of its reading, which may have been corrected or retracted since.
+            recorded = (each for each, _ in findings_of(database, name) if each.fault == seen.fault)
+            found = next((f for f in recorded if f.time and end - LOOK_BACK <= f.time <= end), None)
+            if not found:
+                raise DgawatchError(f"{name} has no finding of {seen.fault} then. Check the date.")
+            changed = withdraw_cases(database, [found])
+        else:
+            found = finding_from_history(database, name, end, seen.fault, seen.source)
+            changed = record_cases(database, [found], author())
+    return _done(Labelled(time=found.time, changed=bool(changed)), name)
 
 
 @routes.post("/undo")
 @routes.post("/api/undo")
+@described("Take back a load or any other change", Change, body=Undo)
 @needs(Role.operator)
 def undo() -> ResponseReturnValue:
-    asked = sent(Undo)
-    done = undoing.undo(console().settings, asked.change, author(), asked.reason)
-    return as_json(done) if is_api() else _to("data")
+    wanted = sent(Undo)
+    done = undoing.undo(console().settings, wanted.change, author(), wanted.reason)
+    return as_json(done) if is_api() else flask.redirect("./data", 303)
 
 
 @routes.get("/export")
 @routes.get("/api/export")
+@described("The corrected history of one transformer, or of all", None, Export, files=SPREADSHEETS)
 @needs(Role.viewer)
 def export() -> ResponseReturnValue:
-    name, kind = flask.request.args.get("transformer"), flask.request.args.get("format", "csv")
-    if kind not in ("csv", "xlsx"):
-        flask.abort(400, "`format` is csv or xlsx.")
+    name, kind = msgspec.structs.astuple(asked(Export))
     with TemporaryDirectory() as folder:
         export_history(console().settings, name, path := Path(folder, f"history.{kind}"))
-        offered = f"{secure_filename(name or '') or 'history'}.{kind}"
+        offered = f"{secure_filename(name) or 'history'}.{kind}"
         return flask.send_file(path.open("rb"), as_attachment=True, download_name=offered)
 
 
-def _try(name: str, content: bytes, choices: Upload) -> ResponseReturnValue:
-    answer = _load(name, content, choices, confirm := secrets.token_hex(16))
-    kept = msgspec.msgpack.encode((name, content, choices))
-    console().store.client.set(UPLOAD_KEY + confirm, kept, ex=KEPT_SECONDS)
-    return answer
-
-
-def _load(name: str, content: bytes, choices: Upload, confirm: str = "") -> ResponseReturnValue:
-    """With `confirm`, it is the dry run."""
-    settings = console().settings
-    options = ReadOptions(
-        lab=choices.lab, transformer=choices.transformer, date_order=choices.date_order
-    )
-    how = {"dry_run": bool(confirm), "new_names": choices.new_names}
-    with TemporaryDirectory() as folder, own_notes() as notes:
-        (path := Path(folder, name[-100:])).write_bytes(content)
-        try:
-            change, loads = load_history(
-                settings, path, options, author(), choices.reason, speed=None, **how
-            )
-        except DgawatchError as error:
-            raise type(error)(str(error).replace(f"{folder}/", "")) from None
-    units, said = list(map(asdict, loads)), [note.replace(f"{folder}/", "") for note in notes]
+def _done(answer: object, name: str) -> ResponseReturnValue:
     if is_api():
-        return as_json(
-            {"confirm": confirm or None, "change": change, "units": units, "notes": said}
-        )
-    listed = record_table(units, settings)
-    body = part("load.html", name=name, confirm=confirm, change=change, listed=listed, notes=said)
-    return page("Load", body)
-
-
-def _to(address: str, **query: str) -> ResponseReturnValue:
-    return flask.redirect(f"./{address}?{urlencode(query)}", 303)
+        return as_json(answer)
+    return flask.redirect(f"./transformer?{urlencode({'name': name})}#timeline", 303)

@@ -21,7 +21,7 @@ NOBODY_IS_PAGED = "No address is set, so nobody will be paged. Set notify_url."
 
 def part(template: str, **values: Any) -> Markup:
     access = {"may": may, "roles": Role, "is_signed_in": visitor() is not None}
-    return render_view(template, csrf_field=_csrf_field, **access, **values)
+    return render_view(template, console().clock, csrf_field=_csrf_field, **access, **values)
 
 
 def page(title: str, body: Markup, is_live: bool = False, retry_seconds: int = 0) -> str:
@@ -29,7 +29,7 @@ def page(title: str, body: Markup, is_live: bool = False, retry_seconds: int = 0
     menu = Markup()
     with suppress(*OUTAGES):  # The page may be about just that.
         menu = part("menu.html", visitor=visitor(), here=flask.request.full_path[1:].rstrip("?"))
-    return served_page(title, body, menu, notices(), is_live, retry_seconds)
+    return served_page(title, body, menu, notices(), console().clock, is_live, retry_seconds)
 
 
 def notices() -> list[str]:

@@ -23,12 +23,19 @@ from dgawatch.console import (
     guard,
     history_routes,
     list_routes,
+    load_routes,
+    machine_routes,
+    openapi,
     reading_routes,
     sign_in,
+    system_routes,
+    unit_routes,
 )
 from dgawatch.console.context import PLAIN_TEXT, Console, as_json, is_api
 from dgawatch.console.layout import page
 from dgawatch.output import say
+from dgawatch.pages.form_words import in_form_words
+from dgawatch.pages.frame import paragraph
 from models.errors import DgawatchError
 from models.units import Fleet
 from stream.patience import OUTAGES
@@ -47,11 +54,16 @@ def create_app(settings: Settings, fleet: Fleet) -> flask.Flask:
     sign_in.install(app, settings)
     for module in (
         fleet_routes,
+        unit_routes,
         list_routes,
+        system_routes,
         alert_routes,
+        load_routes,
         history_routes,
         reading_routes,
         access_routes,
+        machine_routes,
+        openapi,
     ):
         app.register_blueprint(module.routes)
     for kind in (HTTPException, DgawatchError, *OUTAGES):
@@ -75,11 +87,14 @@ def _explain(error: Exception) -> ResponseReturnValue:
             title = "The fleet's status is not known"
         if isinstance(error, redis.RedisError):
             cause = "Redis is not answering. Start `dgawatch up`, or check redis_url."
-    if flask.request.endpoint in fleet_routes.FOR_MACHINES:
+    if flask.request.blueprint == machine_routes.routes.name:
         return cause + "\n", status, PLAIN_TEXT | headers
     if is_api():
         return flask.make_response(as_json({"error": cause}, status)), status, headers
-    body = Markup('<h1>{}</h1><p class="notice alarm" role="alert">{}</p>').format(title, cause)
+    body = Markup('<h1>{}</h1><p class="notice alarm" role="alert">{}</p>')
+    body = body.format(title, in_form_words(cause))
+    if status == 400:
+        body += paragraph("Go back to put it right.")
     retries = status == 503 and flask.request.method in guard.READING
     return page(title, body, retry_seconds=RETRY_SECONDS * retries), status, headers
 

@@ -10,15 +10,18 @@ from stream.stores.database import connect
 ASK_EVERY_SECONDS = 4
 FIRST_ANSWER_SECONDS = 0.25
 STALL_SECONDS = 60
-NO_KAFKA = "Kafka is not answering, so no new reading is being judged. This may be out of date."
-NO_POSTGRES = "PostgreSQL is not answering, so history is waiting. Statuses are current."
+RUNNING, ABSENT, STALLED, NOT_ANSWERING = "running", "not running", "stalled", "not answering"
+SERVERS = {
+    "Kafka": "Kafka is not answering, so no new reading is being judged. This may be out of date.",
+    "PostgreSQL": "PostgreSQL is not answering, so history is waiting. Statuses are current.",
+}
 STAGES = {
     topics.WORKERS: ("worker", "new readings are not being judged. This may be out of date"),
     topics.ARCHIVERS: ("archiver", "trends and history are out of date"),
     topics.NOTIFIERS: ("notifier", "alerts are not reaching people"),
 }
-ABSENT, STALLED = "No {} is running, so {}.", "The {} has stalled, so {}."
-NO_WORKER = ABSENT.format(*STAGES[topics.WORKERS])
+FAULTS = {ABSENT: "No {} is running, so {}.", STALLED: "The {} has stalled, so {}."}
+NO_WORKER = FAULTS[ABSENT].format(*STAGES[topics.WORKERS])
 
 
 class Stages:
@@ -26,37 +29,45 @@ class Stages:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._probes = {NO_KAFKA: Probe(self._ask_kafka), NO_POSTGRES: Probe(self._ask_postgres)}
+        self._probes = {"Kafka": Probe(self._ask_kafka), "PostgreSQL": Probe(self._ask_postgres)}
         self._stuck_since: dict[object, float] = {}
 
     def faults(self) -> list[str]:
+        states = self.states()
+        faults = [words for name, words in SERVERS.items() if states[name] == NOT_ANSWERING]
+        for name, harm in STAGES.values():
+            if fault := FAULTS.get(states.get(name, "")):
+                faults.append(fault.format(name, harm))
+        return faults
+
+    def states(self) -> dict[str, str]:
+        """Return the state of each server and stage. Only Kafka knows those of the stages."""
         deadline = time.monotonic() + FIRST_ANSWER_SECONDS
         for probe, asking in [(p, p.start(ASK_EVERY_SECONDS)) for p in self._probes.values()]:
             if not probe.has_been_asked:
                 asking.join(deadline - time.monotonic())
-        faults = []
-        for failure, probe in self._probes.items():
+        states: dict[str, str] = {}
+        for server, probe in self._probes.items():
+            mute = NOT_ANSWERING if probe.has_been_asked else "not known yet"
             answer = probe.answer()
-            faults += [failure] * probe.has_been_asked if answer is None else answer
-        return faults
+            states |= {server: mute} if answer is None else {server: RUNNING, **answer}
+        return states
 
-    def _ask_postgres(self) -> list[str]:
+    def _ask_postgres(self) -> dict[str, str]:
         connect(self._settings).close()
-        return []
+        return {}
 
-    def _ask_kafka(self) -> list[str]:
+    def _ask_kafka(self) -> dict[str, str]:
         lags, now = topics.consumer_lag(self._settings), time.monotonic()
         with topics.admin_client(self._settings) as admin:
             groups, done = admin.describe_groups(list(STAGES)), topics.committed_offsets(admin)
         waiting = {(g, p, done[g].get(p)) for g in STAGES for p, lag in lags[g].items() if lag}
         self._stuck_since = {place: self._stuck_since.get(place, now) for place in waiting}
         stalled = {place[0] for place in waiting if now - self._stuck_since[place] > STALL_SECONDS}
-        faults = []
-        for group, words in STAGES.items():
+        states = {}
+        for group, (name, _) in STAGES.items():
             if group == topics.NOTIFIERS and not (done[group] and self._settings.notify_url):
                 continue  # There is none where Grafana pages.
-            if not groups[group]["members"]:
-                faults.append(ABSENT.format(*words))
-            elif group in stalled:
-                faults.append(STALLED.format(*words))
-        return faults
+            is_absent = not groups[group]["members"]
+            states[name] = ABSENT if is_absent else STALLED if group in stalled else RUNNING
+        return states

@@ -1,7 +1,7 @@
 """The page frame, and the parts that pages are made of. Everything given as `str` stays text."""
 
-import html
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -12,16 +12,21 @@ import numpy as np
 from markupsafe import Markup
 
 from models.errors import DgawatchError
+from stream.site_clock import SiteClock
 
 Figure = dict[str, Any]
 """A plotly figure as plain `data` and `layout`; plotly's own classes take a second to import."""
 
 ASSETS = {
-    "page.css": files("dgawatch.pages") / "static" / "page.css",
-    "page.js": files("dgawatch.pages") / "static" / "page.js",
-    "live.js": files("dgawatch.pages") / "static" / "live.js",
-    "plotly.js": files("plotly") / "package_data" / "plotly.min.js",
+    name: files("dgawatch.pages") / "static" / name
+    for name in ("page.css", "live.js", "trends.js", "page.js", "plots.js")
+} | {"plotly.js": files("plotly") / "package_data" / "plotly.min.js"}
+SCRIPTS = {
+    'class="chart trends"': ["trends.js"],
+    'id="stage"': ["page.js"],
+    'class="chart plot"': ["plotly.js", "plots.js"],
 }
+"""What a page needs, by what it holds."""
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("dgawatch.pages"),
@@ -38,23 +43,35 @@ def render(template: str, **values: Any) -> Markup:
 
 
 def served_page(
-    title: str, body: Markup, menu: Markup, notices: Sequence[str], is_live: bool, refresh: int
+    title: str,
+    body: Markup,
+    menu: Markup,
+    notices: Sequence[str],
+    clock: SiteClock,
+    is_live: bool,
+    refresh: int,
 ) -> str:
     around = {"menu": menu, "notices": notices, "is_live": is_live, "refresh": refresh}
-    return render("frame.html", title=title, body=body, inlined=None, **around)
+    frame = {
+        "title": title,
+        "body": body,
+        "scripts": _scripts(body),
+        "now": clock.time(datetime.now(UTC)),
+    }
+    return render("frame.html", inlined=None, **frame, **around)
 
 
 def write_views(path: Path, title: str, body: Markup) -> None:
     """Write a page as one file that needs no network."""
-    wanted = (
-        ("page.css", "page.js", "plotly.js")
-        if 'class="chart"' in body or 'id="stage"' in body
-        else ("page.css",)
-    )
-    inlined = {name: Markup(ASSETS[name].read_text(encoding="utf-8")) for name in wanted}
-    page = render("frame.html", title=title, body=body, inlined=inlined, refresh=0)
+    scripts = _scripts(body)
+    inlined = {n: Markup(ASSETS[n].read_text(encoding="utf-8")) for n in ("page.css", *scripts)}
+    page = render("frame.html", title=title, body=body, inlined=inlined, scripts=scripts, refresh=0)
+    save_report(path, page.encode(errors="replace"))
+
+
+def save_report(path: Path, content: bytes) -> None:
     try:
-        path.write_text(page, encoding="utf-8", errors="replace")
+        path.write_bytes(content)
     except OSError as error:
         raise DgawatchError(f"Cannot write the report {path}: {error.strerror}.") from None
 
@@ -78,17 +95,20 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Markup:
 
 
 def chart(figure: Figure, description: str = "Chart") -> Markup:
-    """Embed a figure for page.js to draw."""
-    data = msgspec.json.encode(figure, enc_hook=_plain).decode().replace("<", "\\u003c")
+    """Embed a figure for plots.js to draw."""
     return Markup(
-        '<div class="chart" role="figure" aria-label="{}" style="height:{}px">'
-        '<script type="application/json">{}</script></div>'
-    ).format(description, figure["layout"].get("height", 420), Markup(data))
+        '<div class="chart plot" role="figure" aria-label="{}" style="height:{}px">{}</div>'
+    ).format(description, figure["layout"].get("height", 420), as_script(figure, "plot"))
 
 
-def plot_text(text: str) -> str:
-    """Keep text literal inside a plot, where plotly would otherwise honour tags and links."""
-    return html.escape(text, quote=False)
+def as_script(value: object, name: str) -> Markup:
+    data = msgspec.json.encode(value, enc_hook=_plain).decode().replace("<", "\\u003c")
+    script = Markup('<script type="application/json" data-live="{}">{}</script>')
+    return script.format(name, Markup(data))
+
+
+def _scripts(body: Markup) -> list[str]:
+    return [name for sign, names in SCRIPTS.items() if sign in body for name in names]
 
 
 def _plain(value: np.ndarray | np.generic) -> object:

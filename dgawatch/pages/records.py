@@ -1,39 +1,46 @@
-"""Show a list of records, which the API gives as JSON, as a table or as CSV."""
+"""Show a list of records, which the API gives as JSON, as rows of text or as a table."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
+from urllib.parse import urlencode
 
 from markupsafe import Markup
 
 from dgawatch.pages.frame import paragraph, table
-from stream.handling.reports import local_time
-from stream.settings import Settings
+from stream.site_clock import SiteClock
 
 Record = Mapping[str, object]
 HEADINGS = {"ieee_status": "IEEE status"}
-DAYS_ONLY = ("next_sample_due",)
 
 
-def record_table(records: Sequence[Record], settings: Settings) -> Markup:
+def record_table(records: Sequence[Record], clock: SiteClock, has_links: bool = False) -> Markup:
+    """With `has_links`, each live transformer's name leads to its page."""
     if not records:
         return paragraph("None.")
-    header = [HEADINGS.get(name, name.replace("_", " ").capitalize()) for name in records[0]]
-    return table(header, ([_cell(*pair, settings) for pair in row.items()] for row in records))
+    rows = text_rows(records, clock)
+    if has_links:
+        column = list(records[0]).index("transformer")
+        for row in rows:
+            address = "transformer?" + urlencode({"name": row[column]})
+            row[column] = Markup('<a href="{}">{}</a>').format(address, row[column])
+    return table(headings(records), rows)
 
 
-def as_csv(records: Sequence[Record], settings: Settings) -> bytes:
-    """A spreadsheet would run text that starts like a formula, so that gets a space before it."""
-    writer = csv.writer(text := io.StringIO())
-    writer.writerows([list(record) for record in records[:1]])
-    for record in records:
-        cells = (_cell(*pair, settings) for pair in record.items())
-        writer.writerow(f" {cell}" if cell.startswith(tuple("=+-@")) else cell for cell in cells)
-    return text.getvalue().encode("utf-8-sig")
+def headings(records: Sequence[Record]) -> list[str]:
+    names = records[0] if records else ()
+    return [HEADINGS.get(name, name.replace("_", " ").capitalize()) for name in names]
 
 
-def _cell(name: str, value: object, settings: Settings) -> str:
-    if isinstance(value, datetime):
-        return f"{value:%Y-%m-%d}" if name in DAYS_ONLY else local_time(value, settings)
-    return "" if value is None else str(value)
+def text_rows(records: Sequence[Record], clock: SiteClock) -> list[list[str]]:
+    return [["" if v is None else str(v) for v in cells(record, clock)] for record in records]
+
+
+def cells(record: Record, clock: SiteClock) -> list[object]:
+    """Numbers stay numbers. Times and dates become text."""
+
+    def cell(name: str, value: object) -> object:
+        if isinstance(value, datetime):
+            return clock.sample(value, name == "last_sample" and record["source"] == "lab")
+        return str(value) if isinstance(value, date) else value
+
+    return [cell(*pair) for pair in record.items()]

@@ -14,22 +14,28 @@ from numpy.typing import NDArray
 from dgawatch.files.reader import Samples
 from dgawatch.output import said
 from dgawatch.pages import views
+from dgawatch.pages.duval import duval_charts
 from dgawatch.pages.frame import paragraph, render, write_views
-from dgawatch.pages.present import verdict_of
-from dgawatch.pages.trends import History
-from dgawatch.pages.views import Verdict
+from dgawatch.pages.history import History
+from dgawatch.pages.present import verdict_of, with_lead
+from dgawatch.pages.readings import stretch
+from dgawatch.pages.timeline import moments_of
+from dgawatch.pages.trends import FEW_READINGS
+from dgawatch.pages.verdict import Verdict, Witness
 from dgawatch.settings import load_settings
 from models.diagnosis.lone_sample import SampleDiagnoses
 from models.engine.snapshot import snapshot
-from models.gases import NO_FAULT
+from models.gases import JUDGED_GASES, NO_FAULT
 from models.readings import Readings, Source, to_datetime, to_time_us
 from models.standards.limits import limits_for
 from models.units import Fleet
 from models.verdicts import Alert, Assessments, Quality, Status, by_transformer
+from stream.site_clock import SiteClock
 
 MOST_LISTED = 2000
 MOST_DETAILED = 100
 MOST_SAMPLE_TRENDS = 10
+READINGS_IN_ALL, MOST_READINGS = 5000, 500
 BUCKETS_IN_ALL, MOST_BUCKETS = 15_000, 1500
 
 
@@ -40,6 +46,7 @@ def write_backtest_report(
     alerts: list[Alert],
     states: NDArray[np.void],
     fleet: Fleet,
+    clock: SiteClock,
 ) -> None:
     """Report each transformer as it stood at its last reading, worst first."""
     names = readings.transformers
@@ -81,48 +88,58 @@ def write_backtest_report(
             assessments.status[rows],
             assessments.quality[rows],
             None if readings.oil is None else readings.oil[rows],
+            readings.take(rows).remarks,
+        )
+        own, listed = alerts_of[names[unit]], min(READINGS_IN_ALL // len(detailed), MOST_READINGS)
+        past = views.Past(
+            history, own, list(moments_of(history, own)), stretch(history, clock, listed)
         )
         pages["" if alone else unit] = views.detail(
-            verdicts[unit], history, alerts_of[names[unit]], back="#" * (not alone), buckets=buckets
+            with_lead(verdicts[unit], states[unit]), past, clock, buckets, back="#" * (not alone)
         )
     if not alone:
-        first, last = (to_datetime(t) for t in (readings.time_us.min(), readings.time_us.max()))
+        lab_times_us = set(readings.time_us[readings.source == Source.lab].tolist())
+        first, last = (
+            clock.sample(to_datetime(time_us), time_us in lab_times_us)
+            for time_us in (readings.time_us.min(), readings.time_us.max())
+        )
         links = {verdict.name: verdict.link for verdict in verdicts.values()}
         pages[""] = views.overview(
             "Backtest",
-            now.status,
+            views.status_counts(now.status),
             [verdicts[unit] for unit in order],
-            subtitle=f"{len(readings):,} readings from {first:%Y-%m-%d} to {last:%Y-%m-%d}. "
+            clock,
+            subtitle=f"{len(readings):,} readings from {first} to {last}. "
             "Each status is as of that transformer's last reading.",
             more=_left_out(len(names), "transformers", "Give --transformer NAME for another."),
-            sections=[("Alerts", views.alert_table(alerts, links))],
+            sections=[("Alerts", views.alert_table(alerts, links, lab_times_us, clock))],
         )
-    _write(path, "Backtest", pages)
+    _write(path, "Backtest", pages, clock)
 
 
 def write_diagnosis_report(
-    path: Path, samples: Samples, diagnoses: SampleDiagnoses, fleet: Fleet
+    path: Path, samples: Samples, diagnoses: SampleDiagnoses, fleet: Fleet, clock: SiteClock
 ) -> None:
     """Report each row as a lone sample, worst first, with trends where the rows have dates."""
     order = np.argsort(-diagnoses.status.astype(int), kind="stable")[:MOST_LISTED].tolist()
     verdicts = {}
     for rank, row in enumerate(order):
         name = samples.transformers[samples.unit[row]]
+        settings, gases = fleet.settings_for(name), samples.gases[row, : len(JUDGED_GASES)]
         verdicts[row] = Verdict(
             name=f"{name}, line {samples.lines[row]}",
             link=f"#{row}" if rank < MOST_DETAILED else "",
             status=Status(diagnoses.status[row]),
             reasons=diagnoses.reasons[row],
-            time=samples.times[row],
-            gases=samples.gases[row],
-            settings=fleet.settings_for(name),
+            settings=settings,
+            witnesses=[Witness("sample", gases, [samples.times[row]] * len(gases), settings)],
             fault=diagnoses.fault[row],
             probabilities=diagnoses.probabilities[row],
             methods={method: zones[row] for method, zones in diagnoses.methods.items()},
         )
     alone = len(samples) == 1
     pages = {
-        "" if alone else row: views.detail(verdict, None, [], back="#" * (not alone), buckets=0)
+        "" if alone else row: views.detail(verdict, None, clock, 0, back="#" * (not alone))
         for row, verdict in verdicts.items()
         if verdict.link
     }
@@ -131,23 +148,24 @@ def write_diagnosis_report(
         captions = [verdicts[row].name for row in faulty]
         pages[""] = views.overview(
             "Diagnosis",
-            diagnoses.status,
+            views.status_counts(diagnoses.status),
             list(verdicts.values()),
+            clock,
             noun="Sample",
             subtitle=f"{len(samples):,} samples, each judged by itself with no trend.",
             more=_left_out(len(samples), "samples", "--format csv lists them all."),
-            sections=_sample_trends(samples, diagnoses, fleet, order),
-            duval=faulty and views.duval_charts(samples.gases[faulty], captions, track=False),
+            sections=_sample_trends(samples, diagnoses, fleet, order, clock),
+            duval=faulty and duval_charts(samples.gases[faulty], captions, track=False),
         )
-    _write(path, "Diagnosis", pages)
+    _write(path, "Diagnosis", pages, clock)
 
 
-def _write(path: Path, title: str, pages: dict[Any, Markup]) -> None:
+def _write(path: Path, title: str, pages: dict[Any, Markup], clock: SiteClock) -> None:
     """A report travels without its terminal, so it says how it was made and what was assumed."""
     settings = load_settings()
     command = shlex.join(["dgawatch", *sys.argv[1:]])
     origin = [
-        f"Made on {datetime.now(UTC):%Y-%m-%d %H:%M} UTC by: {command}",
+        f"Made on {clock.time(datetime.now(UTC))} by: {command}",
         *(
             f"The setting {n} was {v}."
             for n in ("fleet_file", "timezone")
@@ -168,7 +186,11 @@ def _left_out(count: int, plural: str, remedy: str) -> str:
 
 
 def _sample_trends(
-    samples: Samples, diagnoses: SampleDiagnoses, fleet: Fleet, worst_first: list[int]
+    samples: Samples,
+    diagnoses: SampleDiagnoses,
+    fleet: Fleet,
+    worst_first: list[int],
+    clock: SiteClock,
 ) -> list[tuple[str, Markup]]:
     dated = np.flatnonzero([time is not None for time in samples.times])
     time_us = np.array([to_time_us(time) for time in samples.times if time], np.int64)
@@ -186,14 +208,17 @@ def _sample_trends(
         history = History(
             time_us[own],
             samples.gases[rows],
-            np.full(len(rows), Source.monitor, np.uint8),
+            np.full(
+                len(rows), Source.monitor if len(rows) > FEW_READINGS else Source.lab, np.uint8
+            ),
             diagnoses.status[rows],
             np.full(len(rows), Quality.good, np.uint8),
             None if samples.oil is None else samples.oil[rows],
+            knows_sources=False,
         )
         limits = limits_for(fleet.settings_for(name))
         limits = replace(limits, alarm=limits.lone_alarm)
-        chart = views.trend_chart(history, [], limits, MOST_BUCKETS // 3)
+        chart = views.trend_chart(history, [], limits, MOST_BUCKETS // 3, clock)
         sections.append((f"Trends of {name}, in ppm", chart))
     if len(units) > MOST_SAMPLE_TRENDS:
         shown = (

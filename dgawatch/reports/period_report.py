@@ -1,31 +1,36 @@
 """What happened to the live fleet, or to one site, over a period."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypedDict
 
+import msgspec
 import psycopg
 from markupsafe import Markup
 
-from dgawatch.actions.fleet_list import RANKING, Filter, Unit, ranked, samples_due
+from dgawatch.actions.fleet_list import RANKING, FleetRecord, SampleDue, live_units, samples_due
 from dgawatch.actions.time_option import parse_span
 from dgawatch.pages.frame import heading, paragraph
-from dgawatch.pages.records import Record, record_table
+from dgawatch.pages.records import headings, record_table, text_rows
+from dgawatch.reports.lists import ChangeRecord, change_record
+from dgawatch.reports.pdf import Section, as_pdf
 from models.errors import DgawatchError
 from models.readings import SECOND_US
+from models.verdicts import Status
 from stream.handling.alert_list import AlertList
 from stream.handling.life_cycle import SEEING, latest_report
-from stream.handling.reports import local_time
 from stream.messages import LIVE
-from stream.settings import Settings
+from stream.site_clock import SiteClock, site_clock
 from stream.stores.changes import read_changes
 from stream.stores.database import connect
-from stream.stores.fleet_view import FleetView, read_fleet
+from stream.stores.fleet_view import read_units
 
+TITLE = "Fleet report"
 DEFAULT_DAYS = 91
 PLANNING_DAYS = 91
+NO_WORKER = "No worker was running when this was made, so it may be out of date."
 SECTIONS = {
     "status_changes": ("What changed", "Each status by the readings, at the period's two ends."),
     "alerts": ("Alerts", "Those raised or worsened in the period. A loaded past's are not listed."),
@@ -34,7 +39,10 @@ SECTIONS = {
         "Monitor availability",
         "Good readings as a share of those expected, from the monitor's first reading on.",
     ),
-    "samples_due": ("Samples due", f"Overdue today, or due in the next {PLANNING_DAYS} days."),
+    "samples_due": (
+        "Samples due",
+        f"Overdue today, or due in the next {PLANNING_DAYS} days. With no date, none is on record.",
+    ),
     "history_changes": ("Changes to history and settings", "Of every site."),
 }
 STATUS_AT = """(
@@ -54,55 +62,108 @@ EPISODES = """
 """
 
 
-def period_report(alerts: AlertList, first: str, last: str, site: str) -> dict[str, Any]:
+class StatusChange(TypedDict):
+    transformer: str
+    before: str
+    after: str
+
+
+class HandledAlert(TypedDict):
+    alert: str
+    raised: datetime
+    seen_by: str | None
+    minutes_until_seen: int | None
+    ended: datetime | None
+    how: str
+
+
+class Availability(TypedDict):
+    transformer: str
+    good: int
+    expected: int
+    percent: float
+
+
+class PeriodReport(msgspec.Struct):
+    made: datetime
+    start: datetime = msgspec.field(name="from")
+    end: datetime = msgspec.field(name="to")
+    site: str
+    notes: list[str]
+    status_changes: list[StatusChange]
+    alerts: list[HandledAlert]
+    fleet: list[FleetRecord]
+    monitors: list[Availability]
+    samples_due: list[SampleDue]
+    history_changes: list[ChangeRecord]
+
+
+def period_report(alerts: AlertList, first: str, last: str, site: str) -> PeriodReport:
     """`first` and `last` are dates or times. Left blank, the period is the last quarter year."""
-    now, fleet = datetime.now(UTC), alerts.fleet()
+    now, clock = datetime.now(UTC), site_clock(alerts.settings.timezone)
     end = min(now, parse_span(last, "--to").bounds(needs_zone=False)[1]) if last else now
     start = end - timedelta(days=DEFAULT_DAYS)
     if first:
         start = parse_span(first, "--from").bounds(needs_zone=False)[0]
     if start >= end:
         raise DgawatchError("The period must start before it ends, and before now.")
-    view = read_fleet(alerts.store, fleet, time.time())
-    units = Filter(namespace=LIVE, site=site).of(ranked(view, fleet))
-    if site and not units:
-        raise DgawatchError(f"No transformer in the fleet file has the site {site!r}.")
+    units = live_units(alerts.store, alerts.fleet(), site)
     alerts.journal.sync()
     with connect(alerts.settings) as database:
         asked = {"start": start, "end": end, "names": [unit.transformer for unit in units]}
         rows = database.execute(BY_UNIT, asked).fetchall()
-        return {
-            "made": now,
-            "from": start,
-            "to": end,
-            "site": site,
-            "status_changes": [
+        moved = [(name, before, after) for name, before, after, *_ in rows if before != after]
+        return PeriodReport(
+            made=now,
+            start=start,
+            end=end,
+            site=site,
+            notes=[] if alerts.store.workers() else [NO_WORKER],
+            status_changes=[
                 {"transformer": name, "before": before or "no reading", "after": after}
-                for name, before, after, _, _ in rows
-                if before != after
+                for name, before, after in sorted(moved, key=lambda row: -Status[row[2]])
             ],
-            "alerts": list(_alerts(alerts, database, start, end, site)),
-            "fleet": [unit.record() for unit in units],
-            "monitors": list(_availability(rows, units, view, start, end)),
-            "samples_due": samples_due(units, now, PLANNING_DAYS),
-            "history_changes": [
-                {"made": c.made, "by": c.made_by, "what": c.summary, "why": c.reason}
-                for c in read_changes(database).values()
-                if start <= c.made <= end
+            alerts=list(_alerts(alerts, database, start, end, site)),
+            fleet=[unit.record(clock) for unit in units],
+            monitors=list(_availability(alerts, rows, start, end)),
+            samples_due=samples_due(units, PLANNING_DAYS, clock),
+            history_changes=[
+                change_record(change)
+                for change in read_changes(database).values()
+                if start <= change.made <= end
             ],
-        }
+        )
 
 
-def report_parts(report: dict[str, Any], settings: Settings) -> Iterator[Markup]:
-    start, end, made = (local_time(report[name], settings) for name in ("from", "to", "made"))
-    yield paragraph(f"{report['site'] or 'Every site'}, from {start} to {end}. Made on {made}.")
+def report_parts(report: PeriodReport, clock: SiteClock) -> Iterator[Markup]:
+    yield from map(paragraph, _introduction(report, clock))
     for name, (title, meaning) in SECTIONS.items():
-        yield heading(title) + paragraph(meaning) + record_table(report[name], settings)
+        yield heading(title) + paragraph(meaning) + record_table(getattr(report, name), clock)
+
+
+def report_pdf(report: PeriodReport, clock: SiteClock) -> bytes:
+    sections = [
+        Section(title, meaning, headings(records), text_rows(records, clock))
+        for name, (title, meaning) in SECTIONS.items()
+        for records in [getattr(report, name)]
+    ]
+    return as_pdf(TITLE, _introduction(report, clock), sections)
+
+
+def _introduction(report: PeriodReport, clock: SiteClock) -> list[str]:
+    start, end, made = map(clock.time, (report.start, report.end, report.made))
+    counts = Counter(unit["status"] for unit in report.fleet)
+    today = ", ".join(f"{counts[status.name]:,} {status.name}" for status in reversed(Status))
+    return [
+        f"{report.site or 'Every site'}, from {start} to {end}. Made on {made}.",
+        f"Today: {today}.",
+        *report.notes,
+    ]
 
 
 def _alerts(
     alerts: AlertList, database: psycopg.Connection, start: datetime, end: datetime, site: str
-) -> Iterator[Record]:
+) -> Iterator[HandledAlert]:
     episodes = [episode for (episode,) in database.execute(EPISODES, [start, end])]
     for entries in alerts.journal.entries(episodes).values():
         by_what = defaultdict(list)
@@ -113,24 +174,27 @@ def _alerts(
         if not (last and raised[-1].report) or site not in ("", last.site):
             continue
         seen = by_what["seen"][0] if by_what["seen"] else None
-        waited = seen and max(0, round((seen.time - raised[0].time).total_seconds() / 60))
+        waited = (seen.time - raised[0].time).total_seconds() if seen else 0
         yield {
             "alert": raised[-1].report.headline,
             "raised": raised[0].time,
-            "seen_by": seen and seen.author,
-            "minutes_until_seen": waited,
+            "seen_by": seen.author if seen else None,
+            "minutes_until_seen": max(0, round(waited / 60)) if seen else None,
             "ended": by_what["ended"][-1].time if last.ending else None,
             "how": " ".join(filter(None, [last.ending, last.by and f"by {last.by}:", last.reason])),
         }
 
 
 def _availability(
-    rows: list[Any], units: list[Unit], view: FleetView, start: datetime, end: datetime
-) -> Iterator[Record]:
-    places = {unit.transformer: unit.row for unit in units}
-    for name, _, _, since, good in rows:
-        if since and since <= end and (row := places[name]) is not None:
-            interval = view.snapshot.interval_us[row] / SECOND_US
-            expected = max(1, round((end - max(start, since)).total_seconds() / interval))
-            share = min(100, round(100 * good / expected, 1))
-            yield {"transformer": name, "good": good, "expected": expected, "percent": share}
+    alerts: AlertList, rows: list[Any], start: datetime, end: datetime
+) -> Iterator[Availability]:
+    monitored = {name: (since, good) for name, _, _, since, good in rows if since and since <= end}
+    keys = [(LIVE, name) for name in monitored]
+    view = read_units(alerts.store, alerts.fleet(), time.time(), keys)
+    intervals_us = zip(view.keys, view.snapshot.interval_us.tolist(), strict=True)
+    for (_, name), interval_us in sorted(intervals_us):
+        since, good = monitored[name]
+        seconds = (end - max(start, since)).total_seconds()
+        expected = max(1, round(seconds * SECOND_US / interval_us))
+        share = min(100.0, round(100 * good / expected, 1))
+        yield {"transformer": name, "good": good, "expected": expected, "percent": share}

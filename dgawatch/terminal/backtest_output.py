@@ -1,7 +1,9 @@
 """Present a backtest: its alerts, the time spent in each status, and rows that were repeats."""
 
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,14 @@ from numpy.typing import NDArray
 
 from dgawatch.output import printable
 from models.engine.snapshot import explain
-from models.readings import DAY_US, Readings, to_datetime
+from models.readings import DAY_US, Readings, Source, to_datetime
 from models.units import Fleet
 from models.verdicts import Alert, Assessments, Quality, Status, by_transformer
+from stream.site_clock import SiteClock
 
 MOST_QUIET_UNITS_LISTED = 50
 MOST_CONFLICTS_LISTED = 10
+WRITTEN_TIME = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d)(?: UTC)?")
 
 
 def records(alerts: list[Alert]) -> Iterator[dict[str, Any]]:
@@ -79,7 +83,9 @@ def print_text(
     alerts: list[Alert],
     states: NDArray[np.void],
     fleet: Fleet,
+    clock: SiteClock,
 ) -> None:
+    with_dates = _keeping_dates(readings, clock)
     alerts_of = by_transformer(alerts)
     days = days_in_status(readings, assessments)
     names = readings.transformers
@@ -98,12 +104,12 @@ def print_text(
             lines += (
                 f"    - {reason}" for reason in explain(states[unit], fleet.settings_for(name))
             )
-        sys.stdout.write("\n".join(lines) + "\n\n")
+        sys.stdout.write(with_dates("\n".join(lines)) + "\n\n")
 
     firing = [alert for alert in alerts if alert.state == "firing"]
     about_monitors = sum(alert.kind == "monitor" for alert in firing)
-    print(f"Readings: {len(readings):,}, from {_minute(readings.time_us[0])}", end=" ")
-    print(f"to {_minute(readings.time_us[-1])} (all times are UTC)")
+    first, last = (with_dates(_minute(readings.time_us[end])) for end in (0, -1))
+    print(f"Readings: {len(readings):,}, from {first} to {last} (all times are UTC)")
     qualities = np.bincount(assessments.quality, minlength=len(Quality))
     print("Quality:", ", ".join(f"{qualities[q]:,} {q.name}" for q in Quality if qualities[q]))
     print(f"Notices: {len(firing) - about_monitors:,} about gas, {about_monitors:,} about monitors")
@@ -112,6 +118,17 @@ def print_text(
             f"Transformers: {len(names):,}, of which {len(names) - len(alerts_of):,} had no alert"
         )
         print(f"Time in each status: {_shares(days.sum(axis=0))}")
+
+
+def _keeping_dates(readings: Readings, clock: SiteClock) -> Callable[[str], str]:
+    """A sample's bare date is the site's midnight, which in UTC can be the day before."""
+    times_us = np.unique(readings.time_us[readings.source == Source.lab])
+    dates = {
+        _minute(time_us): str(day)
+        for time_us in times_us[times_us % DAY_US != 0].tolist()
+        if (day := clock.bare_date(to_datetime(time_us)))
+    }
+    return partial(WRITTEN_TIME.sub, lambda found: dates.get(found[1], found[0]))
 
 
 def _alert_lines(alert: Alert) -> list[str]:

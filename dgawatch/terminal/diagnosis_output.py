@@ -17,6 +17,7 @@ from models.classical.opinions import METHOD_TITLES
 from models.diagnosis.lone_sample import SampleDiagnoses
 from models.gases import FAULT_MEANINGS, FAULTS, FORMULAS, GASES
 from models.verdicts import Status
+from stream.site_clock import SiteClock
 
 PROBABILITY_DECIMALS = 8
 FORMULA_START = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
@@ -67,7 +68,7 @@ def print_csv(samples: Samples, diagnoses: SampleDiagnoses) -> None:
     sys.stdout.buffer.write(text.encode("utf-8-sig"))
 
 
-def print_text(samples: Samples, diagnoses: SampleDiagnoses) -> None:
+def print_text(samples: Samples, diagnoses: SampleDiagnoses, clock: SiteClock) -> None:
     width = min(shutil.get_terminal_size().columns, 100)
 
     @cache
@@ -78,15 +79,18 @@ def print_text(samples: Samples, diagnoses: SampleDiagnoses) -> None:
             textwrap.fill(sentence, width, initial_indent="  - ", subsequent_indent="    ") + "\n"
         )
 
-    sys.stdout.write("".join(_block(record, bullet) for record in records(samples, diagnoses)))
+    sys.stdout.write(
+        "".join(_block(record, bullet, clock) for record in records(samples, diagnoses))
+    )
     counts = np.bincount(diagnoses.status, minlength=len(Status))
     tally = (f"{counts[status]:,} {status.name}" for status in reversed(Status) if counts[status])
     print(f"{len(samples):,} sample{'s' * (len(samples) > 1)}: {', '.join(tally)}")
 
 
-def _block(record: dict[str, Any], bullet: Any) -> str:
+def _block(record: dict[str, Any], bullet: Any, clock: SiteClock) -> str:
     name, time, fault = record["transformer"], record["time"], record["fault"]
     where = f"Line {record['line']}, {printable(name)}"
+    time = clock.keeping_date(time) if time and clock.bare_date(time) else time
     when = f", {time.isoformat(' ', 'minutes')}" if time else ""
     verdict = record["status"].upper() + (f", {fault} ({FAULT_MEANINGS[fault]})" if fault else "")
     gases = zip(FORMULAS, record["gases"].values(), strict=True)

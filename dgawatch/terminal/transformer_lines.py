@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dgawatch.output import printable
+from dgawatch.output import Format, print_jsonl, printable
 from models.engine.snapshot import explain, snapshot
 from models.gases import FAULTS, NO_FAULT
 from models.readings import to_datetime
 from models.units import Fleet
 from models.verdicts import KINDS, Status
+from stream.site_clock import SiteClock
 
 HEADER = ("Transformer", "Status", "IEEE", "Fault", "Readings", "Next sample", "Alerts")
 
@@ -43,14 +44,17 @@ def records(
         }
 
 
-def print_table(lines: Iterable[dict[str, Any]]) -> None:
-    """Padded by hand, because Rich takes seconds over a fleet of thousands."""
-    rows = [HEADER, *map(_cells, lines)]
+def print_lines(lines: Iterable[dict[str, Any]], output: Format, clock: SiteClock) -> None:
+    if output == Format.jsonl:
+        print_jsonl(lines)
+        return
+    # Padded by hand, because Rich takes seconds over a fleet of thousands.
+    rows = [HEADER, *(_cells(line, clock) for line in lines)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     print("\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows))
 
 
-def _cells(line: dict[str, Any]) -> tuple[str, ...]:
+def _cells(line: dict[str, Any], clock: SiteClock) -> tuple[str, ...]:
     due = line["next_sample_due"]
     return (
         printable(line["transformer"]),
@@ -58,6 +62,6 @@ def _cells(line: dict[str, Any]) -> tuple[str, ...]:
         str(line["ieee_status"] or "-"),
         line["fault"] or "-",
         f"{line['readings']:,}",
-        f"{due:%Y-%m-%d}" if due else "-",
+        str(clock.due_date(due)) if due else "-",
         ", ".join(f"{alert['kind']} ({alert['status']})" for alert in line["alerts"]),
     )

@@ -76,7 +76,9 @@ def _sample_time(time: datetime, settings: Settings) -> str:
     local, in_utc = local_time(time, settings), time.astimezone(UTC)
     is_another_day = not local.startswith(f"{in_utc:%Y-%m-%d}")
     is_midnight = not (in_utc.hour or in_utc.minute)
-    return f"{in_utc:%Y-%m-%d %H:%M} UTC" if is_midnight and is_another_day else local
+    if not is_midnight:
+        return site_clock(settings.timezone).sample(time, is_lab=True)
+    return f"{in_utc:%Y-%m-%d %H:%M} UTC" if is_another_day else local
 
 
 def one_line(text: str) -> str:

@@ -2,13 +2,46 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
-
-import msgspec
+from typing import TypedDict
 
 from stream.handling.life_cycle import Entry, Handled
 from stream.handling.reports import local_time
 from stream.settings import Settings
+
+
+class AlertRecord(TypedDict):
+    id: str
+    revision: int
+    namespace: str
+    transformer: str
+    site: str
+    kind: str
+    status: str
+    headline: str
+    action: str
+    figures: tuple[str, ...]
+    fault: str | None
+    time: datetime | None
+    ending: str
+    urgent: bool
+    stands: bool
+    raised: datetime | None
+    handling: str
+    acknowledged_by: str | None
+    shelved_until: datetime | None
+    owner: str
+    link: str
+
+
+class TimelineRecord(TypedDict):
+    time: datetime
+    what: str
+    by: str
+    to: str
+    until: datetime | None
+    revision: int | None
+    remark: str
+    text: str
 
 
 def handling_in_words(alert: Handled, settings: Settings) -> str:
@@ -21,24 +54,34 @@ def handling_in_words(alert: Handled, settings: Settings) -> str:
     return f"{words}. With {alert.owner}" if alert.owner else words
 
 
-def alert_record(alert: Handled, settings: Settings) -> dict[str, Any]:
-    report = msgspec.structs.asdict(alert.report)
-    shown = ("revision", "namespace", "transformer", "site", "kind", "status", "headline", "action")
+def alert_record(alert: Handled, settings: Settings) -> AlertRecord:
+    report = alert.report
     return {
-        "id": alert.report.episode,
-        **{name: report[name] for name in (*shown, "figures", "fault", "time", "ending")},
+        "id": report.episode,
+        "revision": report.revision,
+        "namespace": report.namespace,
+        "transformer": report.transformer,
+        "site": report.site,
+        "kind": report.kind,
+        "status": report.status,
+        "headline": report.headline,
+        "action": report.action,
+        "figures": report.figures,
+        "fault": report.fault,
+        "time": report.time,
+        "ending": report.ending,
         "urgent": alert.was_urgent,
         "stands": alert.stands and not alert.closed,
         "raised": alert.raised,
         "handling": alert.state,
-        "acknowledged_by": alert.acknowledged and alert.acknowledged.author,
-        "shelved_until": alert.shelved and alert.shelved.until,
+        "acknowledged_by": alert.acknowledged.author if alert.acknowledged else None,
+        "shelved_until": alert.shelved.until if alert.shelved else None,
         "owner": alert.owner,
-        "link": alert.report.link(settings),
+        "link": report.link(settings),
     }
 
 
-def timeline_records(entries: Sequence[Entry], settings: Settings) -> Iterator[dict[str, Any]]:
+def timeline_records(entries: Sequence[Entry], settings: Settings) -> Iterator[TimelineRecord]:
     is_first = True
     for entry in entries:
         what = entry.what
@@ -50,7 +93,7 @@ def timeline_records(entries: Sequence[Entry], settings: Settings) -> Iterator[d
             "by": entry.author,
             "to": entry.target,
             "until": entry.until,
-            "revision": entry.report and entry.report.revision,
+            "revision": entry.report.revision if entry.report else None,
             "remark": entry.remark,
             "text": _sentence(entry, what, settings),
         }

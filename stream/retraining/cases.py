@@ -73,16 +73,33 @@ def withdraw_cases(connection: psycopg.Connection, findings: Sequence[Finding]) 
     return connection.execute("DELETE FROM cases WHERE id = ANY(%s)", [ids]).rowcount
 
 
+def findings_of(connection: psycopg.Connection, transformer: str) -> list[tuple[Finding, str]]:
+    """Return each with who recorded it, newest first."""
+    rows = connection.execute(
+        "SELECT recorded_by, fault, time, h2, ch4, c2h6, c2h4, c2h2 FROM cases "
+        "WHERE transformer = %s ORDER BY time DESC",
+        [transformer],
+    )
+    return [
+        (Finding(gases=gases, fault=fault, transformer=transformer, time=time), by)
+        for by, fault, time, *gases in rows
+    ]
+
+
 def finding_from_history(
-    connection: psycopg.Connection, transformer: str, time: datetime, fault: str
+    connection: psycopg.Connection,
+    transformer: str,
+    time: datetime,
+    fault: str,
+    source: str | None = None,
 ) -> Finding:
     """Label a live transformer's last trusted, complete reading at or before this time."""
     row = connection.execute(
         "SELECT time, h2, ch4, c2h6, c2h4, c2h2 FROM history "
         "WHERE namespace = %s AND transformer = %s AND time BETWEEN %s AND %s "
         "AND quality IN ('good', 'late') AND h2 + ch4 + c2h6 + c2h4 + c2h2 > 0 "
-        "ORDER BY time DESC, source LIMIT 1",
-        [LIVE, transformer, time - LOOK_BACK, time],
+        "AND source = coalesce(%s, source) ORDER BY time DESC, source LIMIT 1",
+        [LIVE, transformer, time - LOOK_BACK, time, source],
     ).fetchone()
     if row is None:
         raise DgawatchError(

@@ -4,13 +4,11 @@
 const ASK_EVERY_MS = 2000;
 const RENEW_EVERY_MS = 30000;
 const STALE_AFTER_MS = 12000;
-const RELOAD_IDLE_CHARTS_MS = 300000;
 const title = document.title;
 const banner = document.getElementById("stale");
 let pulse = "";
 let heardAt = Date.now();
 let renewedAt = heardAt;
-let touchedAt = heardAt;
 let cause = "";
 
 async function get(address) {
@@ -22,18 +20,31 @@ async function get(address) {
   return text;
 }
 
+const FOCUSABLE = "a[href], button, summary, [tabindex]";
+const identity = (element) => element.tagName + (element.href ?? (element.matches(".scroll") || element.textContent));
+
+// What a person has opened, scrolled or focused in a part carries over to its twin.
+function swap(part, twin) {
+  const focused = part.contains(document.activeElement) && identity(document.activeElement);
+  const scrolled = [...part.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
+  const opened = [...part.querySelectorAll("[open] > summary")].map(identity);
+  for (const summary of twin.querySelectorAll("summary")) {
+    summary.parentElement.open = opened.includes(identity(summary));
+  }
+  if (twin.outerHTML === part.outerHTML) return;
+  part.replaceWith(twin);
+  twin.querySelectorAll(".scroll").forEach((box, i) => (box.scrollLeft = scrolled[i] ?? 0));
+  const again = [...twin.querySelectorAll(FOCUSABLE)].find((one) => identity(one) === focused);
+  again?.focus({ preventScroll: true });
+}
+
 function renew(html) {
   const fresh = new DOMParser().parseFromString(html, "text/html");
   for (const part of document.querySelectorAll("[data-live]")) {
     const twin = fresh.querySelector(`[data-live="${part.dataset.live}"]`);
-    if (!twin || twin.outerHTML === part.outerHTML) continue;
-    const focused = part.contains(document.activeElement) && document.activeElement.href;
-    const scrolled = [...part.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
-    part.replaceWith(twin);
-    twin.querySelectorAll(".scroll").forEach((box, i) => (box.scrollLeft = scrolled[i] ?? 0));
-    const links = [...twin.querySelectorAll("a")];
-    if (focused) links.find((link) => link.href === focused)?.focus({ preventScroll: true });
+    if (twin) swap(part, twin);
   }
+  dispatchEvent(new Event("renewed"));
 }
 
 async function ask() {
@@ -45,9 +56,6 @@ async function ask() {
       [pulse, renewedAt] = [latest, askedAt];
     }
     heardAt = askedAt;
-    if (document.querySelector(".chart") && askedAt - touchedAt > RELOAD_IDLE_CHARTS_MS) {
-      location.reload();
-    }
   } catch {
     // The clock below tells of it.
   }
@@ -57,7 +65,7 @@ async function ask() {
 // By the page's own clock, since a hung server says nothing at all.
 function markIfStale() {
   const isStale = Date.now() - heardAt > STALE_AFTER_MS;
-  const since = new Date(heardAt).toLocaleString();
+  const since = document.getElementById("as-of").textContent;
   const text = `OUT OF DATE: this is how things stood at ${since}. ${cause || "The server is not answering."}`;
   if (isStale && banner.textContent !== text) banner.textContent = text;
   banner.hidden = !isStale;
@@ -65,8 +73,5 @@ function markIfStale() {
   document.title = isStale ? `OUT OF DATE · ${title}` : title;
 }
 
-for (const name of ["pointerdown", "keydown", "wheel"]) {
-  addEventListener(name, () => (touchedAt = Date.now()), { passive: true });
-}
 setTimeout(ask, ASK_EVERY_MS);
 setInterval(markIfStale, 1000);

@@ -93,3 +93,12 @@ def test_silence_counts_as_unknown_time():
     days = days_in_status(outcome.readings, outcome.assessments)[0]
     assert days[[Status.normal, Status.unknown]] == pytest.approx([80, 20], abs=0.5)
     assert days.sum() == pytest.approx(np.ptp(outcome.readings.time_us) / 86_400e6)
+
+
+def test_a_sample_with_only_a_date_keeps_it_east_of_utc(dgawatch, tmp_path):
+    (path := tmp_path / "a.csv").write_text("date,h2,ch4,c2h6,c2h4,c2h2\n2024-03-01,90,30,8,40,80")
+    for command in ("backtest", "diagnose"):
+        options = ["--lab", "--timezone", "Asia/Tokyo", "--report", tmp_path / "a.html"]
+        printed = dgawatch(command, path, *options).stdout
+        for text in (printed, (tmp_path / "a.html").read_text()):
+            assert "2024-03-01" in text and "2024-02-29" not in text

@@ -20,7 +20,7 @@ from models.units import Fleet
 from stream.stores.database import connect
 from stream.stores.state_store import connect_redis
 from tests.openid_provider import CLIENT, openid_provider
-from tests.signing_in import PASSWORD, csrf_token, sign_in
+from tests.signing_in import PASSWORD, csrf_token, every_route, sign_in
 from tests.watching import Site
 
 # Written out, so that a new route fails this test until someone has decided who may use it.
@@ -28,9 +28,11 @@ LEAST_ROLE = {
     None: "/health /watchdog /static/<name> /login /logout /sso /sso-return /welcome",
     Role.metrics: "/metrics",
     Role.viewer: "/ /pulse /transformer /password /alerts /alert /outages "
-    "/fleet /fleet.csv /sampling /sampling.csv /report /system /data /changes /export",
+    "/fleet /history /sampling /report /report.pdf /system /data /changes /export /openapi.json "
+    "/fleet.csv /sampling.csv /alerts.csv /changes.csv "
+    "/fleet.xlsx /sampling.xlsx /alerts.xlsx /changes.xlsx",
     Role.operator: "/acknowledge /shelve /unshelve /assign /note /close "
-    "/outage /end-outage /readings /upload /sample /correct /retract /record /undo",
+    "/outage /end-outage /readings /upload /sample /correct /retract /record /finding /undo",
     Role.admin: "/access /add-account /change-account /remove-account /add-token /revoke-token",
 }
 ROLE_OF = {path: role for role, paths in LEAST_ROLE.items() for path in paths.split()}
@@ -51,14 +53,6 @@ def app(settings, directory):
 
 def bearer(token):
     return {"Authorization": f"Bearer {token}"}
-
-
-def every_route(app):
-    for rule in app.url_map.iter_rules():
-        start, _, verbs = rule.rule.partition("<any(")
-        for verb in re.findall(r"[a-z-]+", verbs.partition(")")[0]) or [""]:
-            for method in rule.methods - {"HEAD"}:
-                yield method, start + verb
 
 
 def guarded_routes(app):

@@ -4,6 +4,7 @@ import threading
 from contextlib import contextmanager
 from datetime import timedelta
 
+import fastexcel
 import pytest
 import trustme
 from msgspec.structs import replace
@@ -15,8 +16,10 @@ from benchmarks.pages import find_chromium, headless_chromium
 from dgawatch.access.directory import Directory
 from dgawatch.access.roles import Role
 from dgawatch.console.server import create_app
+from dgawatch.reports.pdf import NO_FONT, Section, as_pdf
 from dgawatch.stack.ports import answers, free_port
 from models.units import Fleet
+from tests.browsing import needs_pdftotext, pdf_text, sign_in
 from tests.running import ARC, QUIET, TODAY, Running, monitored, sample, write_rows
 from tests.signing_in import PASSWORD
 
@@ -80,9 +83,7 @@ def test_data_is_put_in_and_put_right_behind_a_tls_proxy(running, dgawatch, wait
             page.get_by_text("This is change").wait_for()
 
         page.goto(public + "data")
-        page.get_by_label("Name").fill("ana")
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Sign in").click()
+        sign_in(page)
         page.wait_for_url(public + "data")
 
         submit("Upload a file", "Try it", file=write_rows(tmp_path / "lab.csv", rows))
@@ -97,11 +98,11 @@ def test_data_is_put_in_and_put_right_behind_a_tls_proxy(running, dgawatch, wait
         confirm()
         submit("Correct a value", "Correct it", time=day, gas="c2h2", value="0", reason="A slip")
         assert running.status("t3") == "normal"
-        assert "acetylene alert withdrawn" in page.inner_text("main")
+        assert "Acetylene alert withdrawn" in page.inner_text("main")
 
         page.goto(public + "data?transformer=t3")
         with page.expect_download() as download:
-            page.get_by_role("link", name="csv").click()
+            page.get_by_role("link", name="CSV").first.click()
         assert download.value.path().read_text().count("t3,") == 3
         page.locator("#changes [name=reason]").first.fill("It was right")
         page.get_by_role("button", name="Undo").first.click()
@@ -112,6 +113,7 @@ def test_data_is_put_in_and_put_right_behind_a_tls_proxy(running, dgawatch, wait
     ) == [("ana",)]
 
 
+@needs_pdftotext
 def test_lists_the_sampling_plan_and_the_report(running, tmp_path):
     two_over = QUIET | {"h2": 45, "co": 950}
     running.send(
@@ -126,14 +128,23 @@ def test_lists_the_sampling_plan_and_the_report(running, tmp_path):
     client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
 
     def names(address):
-        return [unit["transformer"] for unit in client.get(address).json]
+        answer = client.get(address).json
+        return [unit["transformer"] for unit in (answer["units"] if "fleet" in address else answer)]
 
     assert names("/api/fleet") == ["t3", "Été 1", "=t2", "fresh"]
     assert names("/api/fleet?name=ete1") == ["Été 1"]
     assert names("/api/fleet?site=South&source=lab") == ["=t2"]
     assert names("/api/sampling?days=0") == ["Été 1", "=t2", "t3"]
     assert names("/api/sampling?site=South&days=30") == ["=t2", "t3"]
-    assert "\n =t2,South," in client.get("/sampling.csv").text
+    assert "\nSouth, =t2," in client.get("/sampling.csv").text
+    ran = running.run(
+        "export", "--list", "fleet", "--site", "South", "--output", tmp_path / "f.xlsx"
+    )
+    assert ran.returncode == 0, ran.stderr
+    sheet = fastexcel.read_excel(tmp_path / "f.xlsx").load_sheet(0).to_polars()
+    assert sheet["transformer"].to_list() == ["t3", "=t2"] and sheet["score"][0] > 400
+    assert "t3,South,acetylene,alarm," in client.get("/alerts.csv").text
+    assert "new settings" in client.get("/changes.csv").text
 
     client.post("/api/close", json={"transformer": "t3", "kind": "acetylene", "reason": "Repaired"})
     running.settle()
@@ -150,6 +161,18 @@ def test_lists_the_sampling_plan_and_the_report(running, tmp_path):
     assert ran.returncode == 0, ran.stderr
     assert "t3 (South): acetylene alarm" in (tmp_path / "q.html").read_text()
 
+    assert running.run("report", "--output", tmp_path / "q.pdf").returncode == 0
+    printed = pdf_text((tmp_path / "q.pdf").read_bytes())
+    assert all(text in printed for text in ("t3 (South): acetylene alarm", "Été 1 North", "=t2"))
+
     system = client.get("/api/system").json
     assert len(system["workers"]) == 1 and "nobody will be paged" in system["faults"][-1]
     assert all(client.get(path).status_code == 200 for path in ("/system", "/report", "/sampling"))
+
+
+@needs_pdftotext
+def test_in_a_pdf_text_stays_text_and_a_missing_letter_is_owned_up_to():
+    words = '#read("/etc/hostname") *a* $x$'
+    printed = pdf_text(as_pdf("Report", ["Today."], [Section("Units", "", ["Name"], [[words]])]))
+    assert words in printed and NO_FONT not in printed
+    assert NO_FONT in pdf_text(as_pdf("Report", ["Today.", "\U0010fffd"], []))

@@ -8,51 +8,32 @@ import socket
 import time
 from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
+from urllib.parse import parse_qs, urlsplit
 
+import msgspec
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from benchmarks.harness import is_drained
-from benchmarks.pages import answers, find_chromium, headless_chromium, open_page
+from benchmarks.pages import answers, open_page
 from dgawatch.access.directory import Directory
-from dgawatch.console import live
 from dgawatch.console.server import create_app
 from dgawatch.pages.thinning import thin
-from dgawatch.pages.views import Verdict
+from dgawatch.pages.verdict import Witness
 from dgawatch.reports import file_reports as reports
 from dgawatch.stack.ports import free_port
 from models.readings import HOUR_US
 from models.units import Fleet, UnitSettings
 from models.verdicts import Status
+from stream.kafka.publisher import Publisher
 from stream.stores.state_store import connect_redis
+from tests.browsing import violations
+from tests.running import QUIET
 from tests.watching import Site
 
 NAME = "<b>\"T1'; --</script><img src=x onerror=alert(1)>/../?&#%{x}"
 LAST_HOURS = range(60, 0, -4)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not find_chromium():
-        pytest.skip("needs chromium on PATH")
-    with headless_chromium() as chromium:
-        yield chromium
-
-
-@pytest.fixture
-def page(browser):
-    """A tab, far from UTC, that fails its test on any script error or outside request."""
-    faults = []
-    with browser.new_context(timezone_id="Asia/Tokyo") as context:
-        tab = context.new_page()
-        tab.on("pageerror", lambda error: faults.append(error))
-        tab.on("console", lambda line: line.type == "error" and faults.append(line.text))
-        tab.on("dialog", lambda dialog: faults.append(dialog.message))
-        local = ("file:", "data:", "http://127.0.0.1:")
-        tab.on("request", lambda asked: asked.url.startswith(local) or faults.append(asked.url))
-        yield tab
-    assert faults == []
 
 
 def history_file(path, days, end=datetime(2024, 6, 1, tzinfo=UTC)):
@@ -76,23 +57,30 @@ def follow(page, link):
     open_page(page, page.url)
 
 
-def trends(page, expression):
-    return page.locator(".chart").first.evaluate(f"chart => {expression}")
+def ticks(page, gas):
+    """Return the numbers on a panel's axis."""
+    labels = page.locator(f'.trends [aria-label="{gas}"] text').all_text_contents()
+    return [float(label.replace(",", "")) for label in labels[:-1]]
+
+
+def panel_data(page):
+    panels = page.locator(".trends").first.evaluate("chart => chart.trends.figure.panels")
+    return {panel["label"]: panel["series"][-1]["y"] for panel in panels}
 
 
 def assert_shows_the_arc(page):
     assert page.locator("#overview .badge").all_inner_texts() == ["◆ Alarm", "✓ Normal"]
-    assert page.locator("#overview .name").all_inner_texts() == [NAME, "quiet"]
-    follow(page, page.locator("#overview a").first)
+    assert page.locator("#overview .name a").all_inner_texts() == [NAME, "quiet"]
+    follow(page, page.locator("#overview .name a").first)
     assert page.inner_text("#name") == NAME
-    assert "C2H2" in page.inner_text("#reasons")
+    assert "C2H2" in page.inner_text("#lead")
     assert page.inner_text("#probabilities .chosen th") in ("D1", "D2")
-    assert page.locator("#methods tr").count() == 9
-    assert "acetylene alert raised" in page.inner_text(".alerts:not(.handled)")
-    assert page.locator(".chart[data-drawn]").count() == 3
-    assert trends(page, "chart.data.some(trace => trace.name == 'alert')")
-    assert page.locator(".chart .xy3 .js-line").first.bounding_box()["width"] > 500
-    assert max(trends(page, "chart.data.flatMap(trace => trace.y).filter(y => y)")) > 777
+    assert page.locator("#methods tbody tr").count() == 9
+    assert "Acetylene alert raised" in page.inner_text("#timeline")
+    assert page.locator(".duval .star").count() == 2
+    assert page.locator(".trends path.alert").count() == 1
+    assert page.locator(".trends .line").first.bounding_box()["width"] > 500
+    assert max(ticks(page, "CH₄")) >= 500  # Thinning has kept the lone spike.
 
 
 def test_a_backtest_report(dgawatch, page, tmp_path):
@@ -102,19 +90,25 @@ def test_a_backtest_report(dgawatch, page, tmp_path):
     open_page(page, report.as_uri())
     assert_shows_the_arc(page)
 
-    whole = trends(page, "chart.layout.xaxis.range")
-    assert whole[1].startswith("2024-06-01")  # In Tokyo's time it would be the next day.
-    assert trends(page, "chart.layout.yaxis4.range[1]") > 777
-    page.locator(".rangeselector .button").first.click()
-    page.wait_for_function("() => document.querySelector('.chart').layout.yaxis4.range[1] < 100")
-    page.locator(".rangeselector .button").last.click()
-    page.wait_for_function("() => document.querySelector('.chart').layout.yaxis4.range[1] > 777")
-    assert trends(page, "chart.layout.xaxis.range") == whole
+    page.locator(".trends svg").press("ArrowRight")
+    assert page.inner_text(".readout").startswith("2024-06-01 00:00 UTC: H₂")  # Not Tokyo's.
+    page.get_by_role("button", name="Week").click()
+    assert max(ticks(page, "CH₄")) < 100
+    page.get_by_role("button", name="All").click()
+    assert max(ticks(page, "CH₄")) >= 500
+    box = page.locator(".trends svg").bounding_box()
+    page.mouse.move(box["x"] + 300, box["y"] + 150)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 500, box["y"] + 150)
+    page.mouse.up()
+    assert max(ticks(page, "CH₄")) < 100
+    assert violations(page) == []
     page.set_viewport_size({"width": 380, "height": 800})
     page.wait_for_function("() => document.documentElement.scrollWidth <= 380")
     page.click("text=Overview")
     why = page.locator("#overview .why").first.bounding_box()
     assert why["x"] + why["width"] <= 380
+    assert violations(page) == []
 
 
 def test_a_report_says_how_it_was_made_and_reads_without_javascript(dgawatch, browser, tmp_path):
@@ -140,11 +134,10 @@ def test_on_paper_no_gas_and_no_sample_is_cut_off(dgawatch, page, tmp_path):
     assert page.locator("#overview th.number").last.is_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 703
     page.set_viewport_size({"width": 1400, "height": 1000})
-    follow(page, page.locator("#overview a").first)
-    width = page.evaluate(
-        "dispatchEvent(new Event('beforeprint')) && document.querySelector('.main-svg').clientWidth"
-    )
-    assert width <= 703
+    follow(page, page.locator("#overview .name a").first)
+    page.set_viewport_size({"width": 703, "height": 1000})
+    newest = page.locator(".trends .line").first.bounding_box()
+    assert newest["x"] + newest["width"] <= 703
 
 
 def test_a_diagnosis_report(dgawatch, page, tmp_path):
@@ -152,18 +145,15 @@ def test_a_diagnosis_report(dgawatch, page, tmp_path):
     ran = dgawatch("diagnose", history_file(tmp_path / "a.csv", 50), "--report", report)
     assert ran.returncode == 0, ran.stderr
     open_page(page, report.as_uri())
-    assert page.locator("#overview tbody tr").count() == reports.MOST_LISTED
+    assert page.locator("#overview tbody").count() == reports.MOST_LISTED
     assert sum(int(n.replace(",", "")) for n in page.locator(".tile b").all_inner_texts()) == 2400
-    assert page.locator(".chart[data-drawn]").count() == 4
-
-    page.locator(".chart").first.evaluate(
-        "chart => Plotly.Fx.hover(chart, [{curveNumber: chart.data.length - 1, pointNumber: 0}])"
-    )
-    assert page.locator(".hovertext").text_content().startswith(NAME)
-
-    follow(page, page.locator("#overview a").first)
-    assert page.inner_text("h1 .badge") == "◆ Alarm"
     assert page.locator(".chart[data-drawn]").count() == 2
+    assert page.locator(".duval circle").first.text_content().startswith(NAME)
+
+    follow(page, page.locator("#overview .name a").first)
+    assert page.inner_text("h1 .badge") == "◆ Alarm"
+    assert page.locator(".duval .star").count() == 2
+    assert violations(page) == []
 
 
 @pytest.mark.parametrize("command", ["backtest", "diagnose"])
@@ -188,9 +178,25 @@ def test_the_served_pages(settings, dgawatch, wait_for, page, tmp_path):
     page.fill("[name=name]", "QUIE")
     page.click("text=Show")
     page.wait_for_url("**/?name=QUIE*")
-    assert page.locator("#overview .name").all_inner_texts() == ["quiet"]
+    assert page.locator("#overview .name a").all_inner_texts() == ["quiet"]
+    page.clock.install()
     open_page(page, site)
     assert_shows_the_arc(page)
+
+    # A renewal brings the new reading to the chart, and keeps the zoom, an open fold and the focus.
+    page.get_by_role("button", name="Week").click()
+    page.locator("#timeline summary").first.press("Enter")
+    scrolled = page.evaluate("scrollY")
+    with Publisher(settings) as publisher:
+        reading = {"transformer": NAME, "time": datetime.now(UTC), "source": "lab"} | QUIET
+        replayed = {"namespace": parse_qs(urlsplit(page.url).query)["namespace"][0]}
+        publisher.send(NAME, msgspec.json.encode(reading | replayed))
+    wait_for(lambda: is_drained(settings))
+    page.clock.fast_forward(31_000)
+    page.locator(".trends path.lab").first.wait_for()
+    assert max(ticks(page, "CH₄")) < 100
+    assert page.evaluate("document.activeElement.parentElement.open")
+    assert scrolled > 0 and page.evaluate("scrollY") > 0
 
 
 def test_an_open_page_shows_a_new_alarm_and_owns_up_to_a_hung_server(
@@ -249,9 +255,9 @@ def test_water_and_temperature_are_plotted_where_they_are_measured(dgawatch, pag
     ran = dgawatch("backtest", tmp_path / "a.csv", "--lab", "--report", tmp_path / "report.html")
     assert ran.returncode == 0, ran.stderr
     open_page(page, (tmp_path / "report.html").as_uri())
-    titles = " ".join(page.locator(".chart").first.locator(".annotation").all_text_contents())
-    assert "mg/kg" in titles and "Oil temperature" in titles and "Load" not in titles
-    assert [11, 12, 13] in trends(page, "chart.data.map(trace => trace.y)")
+    assert "mg/kg" in page.text_content('.trends [aria-label="Water"]')
+    panels = panel_data(page)
+    assert panels["Water"] == [11, 12, 13] and "Oil temperature" in panels and "Load" not in panels
     assert page.inner_text("#ieee").lower() == "ieee status 1"
 
 
@@ -271,8 +277,8 @@ def test_silent_and_unheard_transformers_are_not_shown_as_normal(settings, monke
     client = create_app(settings, fleet).test_client()
     assert "quiet" in client.get("/?status=normal").text
 
-    next_week = live.time.time() + 7 * 86400
-    monkeypatch.setattr(live.time, "time", lambda: next_week)
+    next_week = time.time() + 7 * 86400
+    monkeypatch.setattr(time, "time", lambda: next_week)
     assert "No transformer matches" in client.get("/?status=normal").text
     unknown, alarm = (client.get(f"/?status={status}").text for status in ("unknown", "alarm"))
     assert all(text in unknown for text in ("No reading has come", "never reported", "No worker"))
@@ -287,14 +293,13 @@ def test_an_empty_fleet_says_so(settings):
     assert "No transformer has reported yet" in text
 
 
-def test_paging_reaches_everybody_with_real_units_first(settings, monkeypatch):
-    monkeypatch.setattr(live, "ROWS_PER_PAGE", 1)
+def test_paging_reaches_everybody_with_real_units_first(settings):
     site = Site(settings)
     site.send("real-unit", *LAST_HOURS)
     site.send("replayed-unit", *LAST_HOURS, c2h2=80, namespace="replay-1")
     client = create_app(settings, Fleet()).test_client()
-    first, second = client.get("/").text, client.get("/?page=2").text
-    assert ("real-unit" in first, "replayed-unit" in first, "?page=2" in first) == (
+    first, second = client.get("/?size=1").text, client.get("/?size=1&page=2").text
+    assert ("real-unit" in first, "replayed-unit" in first, "page=2" in first) == (
         True,
         False,
         True,
@@ -344,18 +349,9 @@ def test_a_busy_port_is_named(dgawatch):
 
 
 def test_a_gas_is_marked_by_the_limit_that_judged_it():
-    lone = Verdict(
-        name="north",
-        link="",
-        status=Status.alarm,
-        reasons=[],
-        time=None,
-        gases=np.array([500.0, 500, 1, 1, 0, 1, 1, 1, 1]),  # Pre-failure: H2 725, CH4 400.
-        settings=UnitSettings(),
-        fault=0,
-        probabilities=np.ones(6) / 6,
-    )
-    trended = dataclasses.replace(lone, rates=np.zeros((3, 7)))
+    gases = np.array([500.0, 500, 1, 1, 0, 1, 1])  # Pre-failure: H2 725, CH4 400.
+    lone = Witness("sample", gases, [None] * len(gases), UnitSettings())
+    trended = dataclasses.replace(lone, source="monitor")
     assert lone.levels[:3] == [Status.alarm, Status.alarm, Status.normal]
     assert trended.levels[:3] == [Status.warning, Status.alarm, Status.normal]
 
