@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -9,6 +10,7 @@ from itertools import count, filterfalse, islice, repeat
 from typing import Any
 
 import numpy as np
+from msgspec import msgpack
 from msgspec.structs import astuple
 from numpy.typing import NDArray
 
@@ -19,6 +21,7 @@ from models.readings import SECOND_US, VALID_NAME, Readings, Source, to_datetime
 from stream.messages import OIL, Reading, UnitKey, as_messages
 
 SOURCE_CODES = {source.name: source.value for source in Source}
+PACKED_TIME = np.dtype([("marker", "V2"), ("seconds", ">u4")])
 OIL_RANGES = np.array([(channel.lowest, channel.highest) for channel in OIL_CHANNELS]).T
 
 
@@ -76,11 +79,9 @@ class Batcher:
 
     def to_lot(self, messages: Sequence[Reading]) -> Batch:
         """Return columns for `add`. Their `unit` counts in `units`, which they do not repeat."""
-        rows = len(messages)
         # A message may have a sender's own fields after ours.
-        columns = zip(*map(astuple, messages), strict=False) if rows else repeat(())
+        columns = zip(*map(astuple, messages), strict=False) if messages else repeat(())
         fields: dict[str, Any] = dict(zip(Reading.__struct_fields__, columns, strict=False))
-        seconds = np.fromiter(map(datetime.timestamp, fields["time"]), np.float64, rows)
         sources = _column(fields["source"], np.uint8, SOURCE_CODES.__getitem__)
         events = np.flatnonzero(sources >= Source.close).tolist()
         gases, oil = (_numbers(fields, names) for names in (GASES, OIL))
@@ -89,7 +90,7 @@ class Batcher:
         readings = Readings(
             transformers=[],
             unit=self._number(fields["namespace"], fields["transformer"]),
-            time_us=np.rint(seconds * SECOND_US).astype(np.int64),
+            time_us=_times_us(fields["time"]),
             gases=gases,
             source=sources,
             remarks={row: messages[row].remark for row in events},
@@ -178,6 +179,15 @@ def _column(values: Sequence[Any], dtype: Any, code: Any = None) -> NDArray[Any]
     if _all_alike(values):
         return np.full(len(values), np.array(code(values[0]) if code else values[0], dtype))
     return np.fromiter(map(code, values) if code else values, dtype, len(values))
+
+
+def _times_us(times: Sequence[datetime]) -> NDArray[np.int64]:
+    """MessagePack writes whole seconds since 1970 in its shortest form, 15 times as quickly."""
+    with suppress(OverflowError):  # Near the year 1.
+        packed, size = msgpack.encode(times), len(times) * PACKED_TIME.itemsize
+        if size and len(packed) - size <= 3:  # The array's own header. Other forms take 4 more.
+            return np.frombuffer(packed[-size:], PACKED_TIME)["seconds"] * np.int64(SECOND_US)
+    return np.rint(np.fromiter(map(datetime.timestamp, times), float) * SECOND_US).astype(np.int64)
 
 
 def _numbers(fields: dict[str, Any], names: Sequence[str]) -> NDArray[np.float64]:

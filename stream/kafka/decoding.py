@@ -68,6 +68,11 @@ class Step(NamedTuple):
     rejects: list[RejectMessage]
 
 
+class _Lot(NamedTuple):
+    records: Sequence[Record]
+    values: list[bytes]
+
+
 class Refusal(NamedTuple):
     cause: str
     reason: str
@@ -87,7 +92,7 @@ def decode_in_steps(records: Sequence[Record], partition: int) -> Iterator[Step]
     batcher, rejects, start, end = Batcher(), [], 0, 0
     for lot in _lots(records):
         rejects += _decode_lot(lot, partition, batcher)
-        end += len(lot)
+        end += len(lot.records)
         is_full = batcher.rows + len(rejects) >= STEP_ROWS or len(batcher.units) >= STEP_UNITS
         if is_full or end == len(records):
             step = Step(records[start:end], batcher.finish(by_unit=True), rejects)
@@ -95,20 +100,21 @@ def decode_in_steps(records: Sequence[Record], partition: int) -> Iterator[Step]
             yield step
 
 
-def _lots(records: Sequence[Record]) -> Iterator[Sequence[Record]]:
-    sizes = np.cumsum([0, *[len(record.value or b"") for record in records]])
+def _lots(records: Sequence[Record]) -> Iterator[_Lot]:
+    values = [record.value or b"" for record in records]
+    sizes = np.r_[0, np.fromiter(map(len, values), np.int64, len(values)).cumsum()]
     start = 0
     while start < len(records):
         end = min(int(sizes.searchsorted(sizes[start] + LOT_BYTES)), len(records))
-        yield records[start:end]
+        yield _Lot(records[start:end], values[start:end])
         start = end
 
 
-def _decode_lot(records: Sequence[Record], partition: int, batcher: Batcher) -> list[RejectMessage]:
-    if _add_clean(records, batcher):
+def _decode_lot(lot: _Lot, partition: int, batcher: Batcher) -> list[RejectMessage]:
+    if _add_clean(lot, batcher):
         return []
     accepted, rejects = [], []
-    for record in records:
+    for record in lot.records:
         for position, item in enumerate(_decode_carefully(record)):
             if isinstance(item, Refusal):
                 origin = (partition, record.offset, record.timestamp, position)
@@ -137,26 +143,25 @@ def reject_reading(reading: Reading, received_ms: int, cause: str, reason: str) 
     return reject(stable_id(payload), received_ms, Refusal(cause, reason, payload, unit))
 
 
-def _add_clean(records: Sequence[Record], batcher: Batcher) -> bool:
+def _add_clean(lot: _Lot, batcher: Batcher) -> bool:
     """Decode the usual lot, in which nothing is wrong, without looking at each reading."""
-    values = [record.value or b"" for record in records]
-    if max(map(len, values)) > MAX_MESSAGE_BYTES:
+    if len(lot.values[-1]) > MAX_MESSAGE_BYTES:  # One so large always ends its lot.
         return False
     try:
-        messages: list[Any] = list(map(_quick.decode, values))
+        messages: list[Any] = list(map(_quick.decode, lot.values))
     except UNDECODABLE:
         return False
     if list in set(map(type, messages)):
         messages = [m for item in messages for m in (item if type(item) is list else (item,))]
-    lot = batcher.to_lot(messages)
-    times, received_ms = lot.readings.time_us, records[0].timestamp
+    columns = batcher.to_lot(messages)
+    times, received_ms = columns.readings.time_us, lot.records[0].timestamp
     is_clean = (
-        not any(refusal(messages[row], received_ms) for row in lot.readings.remarks)
+        not any(refusal(messages[row], received_ms) for row in columns.readings.remarks)
         and ((times >= EARLIEST_US) & (times <= received_ms * 1000 + CLOCK_TOLERANCE_US)).all()
-        and batcher.has_good_names(lot)
+        and batcher.has_good_names(columns)
     )
     if is_clean:
-        batcher.add(lot)
+        batcher.add(columns)
     return bool(is_clean)
 
 

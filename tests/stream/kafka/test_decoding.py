@@ -38,6 +38,16 @@ def test_one_moment_in_two_zones_is_one_time():
     assert batch.readings.time_us.tolist() == [1_772_352_000_000_001] * 2
 
 
+@pytest.mark.parametrize("count", [1, 15, 16, 300])
+@pytest.mark.parametrize(
+    "odd", ["2026-03-01T08:00:00+05:30", "2026-03-01T08:00:00.5Z", "1969-12-31T23:59:59Z"]
+)
+def test_times_are_exact_among_any_number_of_ordinary_ones(count, odd):
+    times = [GOOD["time"]] * (count - 1) + [odd]
+    batch, _ = decoded([GOOD | {"time": time} for time in times])
+    assert [m.time for m in batch.messages()] == list(map(datetime.fromisoformat, times))
+
+
 def test_one_name_in_two_namespaces_is_two_units():
     batch, _ = decoded([GOOD, GOOD | {"namespace": "trial"}], GOOD)
     assert batch.units == [("live", "north-t1"), ("trial", "north-t1")]
