@@ -91,6 +91,12 @@ def alert_delays(settings: Settings, rate: int, seconds: int, alarm_every: int) 
     return list(delays.values())
 
 
+HISTORY_BYTES = """(
+    SELECT sum(pg_total_relation_size(relid))::bigint + pg_total_relation_size('samples')
+    FROM pg_partition_tree('monitored')
+)"""
+
+
 def replay_speed(sizes: list[int]) -> Iterator[Row]:
     """From starting `dgawatch replay FILE` until PostgreSQL has every row."""
     for size in sizes:
@@ -104,8 +110,7 @@ def replay_speed(sizes: list[int]) -> Iterator[Row]:
             seconds = time.monotonic() - began
             ((rows, disk),) = query(
                 stack.settings,
-                "SELECT count(*), pg_total_relation_size('readings') FROM history "
-                "WHERE namespace <> 'warm'",
+                f"SELECT count(*), {HISTORY_BYTES} FROM history WHERE namespace <> 'warm'",
             )
             if rows != len(fleet.readings):
                 raise AssertionError(f"Only {rows} of {len(fleet.readings)} rows were archived")

@@ -95,7 +95,7 @@ _FORMAT_1: list[Any] = [
 ]
 ASSESSMENT_DTYPE = np.dtype(
     [
-        *_FORMAT_1,
+        *(field for field in _FORMAT_1 if field[0] != "ratios"),
         ("oil", "<f8", len(OIL)),
         ("load_id", "<i4"),
         ("ieee_status", "u1"),
@@ -122,7 +122,8 @@ class AssessmentMessage(msgspec.Struct, kw_only=True):
             return np.frombuffer(self.rows, ASSESSMENT_DTYPE)
         old = np.frombuffer(self.rows, np.dtype(_FORMAT_1))
         rows = np.zeros(len(old), ASSESSMENT_DTYPE)
-        rows[[field[0] for field in _FORMAT_1]], rows["oil"] = old, np.nan
+        kept = [field[0] for field in _FORMAT_1 if field[0] != "ratios"]
+        rows[kept], rows["oil"] = old[kept], np.nan
         return rows
 
 

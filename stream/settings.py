@@ -45,6 +45,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     partitions: Count = 8
     replicas: Count = 1
     keep_archived_hours: Positive = 24
+    keep_monitor_days: Annotated[int, Meta(ge=365, le=100_000)] | None = None
 
     redis_url: str = "redis://127.0.0.1:16379/0"
     postgres_url: str = "postgresql://dgawatch@127.0.0.1:15432/dgawatch"

@@ -15,6 +15,7 @@ from stream.site_clock import site_clock
 from stream.stores.changes import Change, add_change, ask_to_judge
 from stream.stores.edits import mark_wrong, put_in, take_out
 from stream.stores.histories import unit_ids
+from stream.stores.starting_states import require_kept
 
 WITHIN = "transformer_id = %s AND source = %s AND time BETWEEN %s AND %s"
 MOST_LISTED = 10
@@ -59,6 +60,7 @@ def correct(
         change = add_change(database, "correct", summary, by, reason)
         take_out(database, change.id, f"{WITHIN} AND arrival = %s", [*place, old["arrival"]])
         put_in(database, change.id, change.id, {**changed, "quality": "late"})
+        require_kept(database, change.id)
         mark_wrong(database, change.id)
         ask_to_judge(database, [unit], change.id)
     return change
@@ -91,6 +93,7 @@ def retract(
             take_out(database, change.id, f"{WITHIN} AND arrival = %s", [*place, found[0][1]])
         else:
             take_out(database, change.id, WITHIN, place)
+        require_kept(database, change.id)
         mark_wrong(database, change.id)
         ask_to_judge(database, [unit], change.id)
     return change

@@ -147,11 +147,14 @@ def _statuses_under(site: Site, fleet: Fleet, units: dict[str, tuple[int, int]])
     from models.engine.backtest import judge_history
     from models.learning.model import default_model
     from stream.stores.histories import in_groups, in_sample_order, read_rows, unit_ids
+    from stream.stores.starting_states import read_starts
 
     statuses: dict[str, int] = {}
     for keys in in_groups({(LIVE, name): rows for name, (_, rows) in units.items()}):
-        rows = read_rows(site.settings, keys, unit_ids(site.database, keys))
-        states, _, _ = judge_history(in_sample_order(rows, keys)[1], default_model(), fleet)
+        ids = unit_ids(site.database, keys)
+        rows, starts = read_rows(site.settings, keys, ids), read_starts(site.database, keys, ids)
+        readings = in_sample_order(starts.after(rows), keys)[1]
+        states, _, _ = judge_history(readings, default_model(), fleet, starts.states)
         statuses |= {
             key[1]: int(status) for key, status in zip(keys, states["status"], strict=True)
         }

@@ -31,6 +31,7 @@ from stream.stores import histories
 from stream.stores.changes import Change, add_change, ask_to_judge, changes_locked
 from stream.stores.fleet_view import by_the_clock
 from stream.stores.loaded_sites import add_loaded_sites, loaded_sites
+from stream.stores.starting_states import read_starts
 from stream.stores.stored_units import StoredUnits
 
 
@@ -107,16 +108,18 @@ def _plan(
     keys, ids = units.keys, histories.unit_ids(site.database, units.keys)
     offered = histories.to_rows(readings).with_row_index("row")
     lengths = np.bincount(readings.unit, minlength=len(keys)) + units.rows
-    kept, first = [], 0
+    kept, first, too_old = [], 0, 0
     for group in histories.in_groups(dict(zip(keys, lengths.tolist(), strict=True))):
         part, unit = slice(first, first + len(group)), pl.col("unit") - first
         rows = offered.filter(unit >= 0, unit < len(group)).with_columns(unit)
         past = histories.read_rows(site.settings, group, ids)
+        starts = read_starts(site.database, group, ids)
         fresh = histories.not_repeating(rows, past)
         allowed = histories.not_repeating(
             fresh, histories.read_set_aside(site.settings, group, ids)
         )
         added = histories.not_among(allowed, past)
+        too_old += int(starts.covers(added).sum())
         kept.append(added["row"].to_numpy())
 
         stages = (rows, fresh, allowed, added)
@@ -126,13 +129,18 @@ def _plan(
             load.added = left[-1]
         if trial:
             joined = pl.concat([past, added.select(past.columns)], how="vertical_relaxed")
-            whole = histories.in_sample_order(joined, group)[1]
-            states, _, _ = judge_history(whole, default_model(), trial)
+            whole = histories.in_sample_order(starts.after(joined), group)[1]
+            states, _, _ = judge_history(whole, default_model(), trial, starts.states)
             newer = (states["last_us"] > units.states["last_us"][part])[:, Source.monitor]
             units.advanced_at[part][newer] = time.time()
             units.states[part] = states
             units.rows[part] += counts[-1]
         first = part.stop
+    if too_old:
+        say(
+            f"WARNING: {too_old:,} of the rows are from a time that retention has dropped, and are "
+            "not judged. Laboratory samples among them are kept. `dgawatch diagnose` judges each."
+        )
     return readings.take(np.sort(np.concatenate(kept)).astype(np.intp))
 
 

@@ -16,6 +16,7 @@ from stream.stores.changes import Change, add_change, ask_to_judge, gases_of
 from stream.stores.edits import put_in, take_out
 from stream.stores.histories import unit_ids
 from stream.stores.staleness import Handover
+from stream.stores.starting_states import move_start, require_kept
 
 CONFLICTS = f"""
 SELECT count(*) FROM readings old JOIN readings new USING (time, source)
@@ -85,6 +86,10 @@ def follow_rename(site: Site, change: Change, old: str, new: str, findings: Sequ
         )
     old_id, new_id = _ids(database, old, new)
     whole = not _has_history(database, old_id)
+    if whole:
+        move_start(database, change.id, old_id, new_id)
+    else:
+        require_kept(database, change.id)
     alerts = site.open_alerts((LIVE, old)) if whole else []
     ask_to_judge(database, [old_id], change.id, Handover(leaves=whole))
     ask_to_judge(database, [new_id], change.id, Handover(takes=alerts))

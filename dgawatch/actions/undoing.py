@@ -11,6 +11,7 @@ from stream.settings import Settings
 from stream.stores.changes import Change, add_change, ask_to_judge, read_changes
 from stream.stores.edits import IS_LOGGED, changed_units, put_in, take_out
 from stream.stores.fleet_store import stored_fleet
+from stream.stores.starting_states import require_kept
 
 ABSENT = f"""
 SELECT count(*) FROM changed_readings logged
@@ -65,6 +66,10 @@ def _undo_settings(database: psycopg.Connection, change: Change, undone: Change,
 def _undo_rows(site: Site, change: Change, undone: Change) -> None:
     database = site.database
     if undone.action == "load":
+        if database.execute("SELECT FROM dropped_loads WHERE change = %s", [undone.id]).rowcount:
+            raise DgawatchError(
+                "Nothing was changed: retention has dropped some of that load. `retract` the rest."
+            )
         take_out(database, change.id, "load_id = %s", [undone.id])
     else:
         _require_present(database, change, undone, added=True)
@@ -78,6 +83,7 @@ def _undo_rows(site: Site, change: Change, undone: Change) -> None:
     if rename := database.execute(renames, [undone.id]).fetchone():
         follow_rename(site, change, *rename)
     else:
+        require_kept(database, change.id)
         ask_to_judge(database, changed_units(database, change.id), change.id)
 
 

@@ -17,13 +17,14 @@ ROWS_PER_PIECE = 2**18
 
 
 def judge_history(
-    readings: Readings, model: Model, fleet: Fleet
+    readings: Readings, model: Model, fleet: Fleet, states: NDArray[np.void] | None = None
 ) -> tuple[NDArray[np.void], Assessments, list[Alert]]:
-    """Answer as `judge` would for new transformers, less each row's probabilities and rates.
+    """Answer as `judge` would, less each row's probabilities and rates. States start as new.
 
     With hindsight, a suspect reading that later ones confirmed is given as good.
     """
-    count, states = len(readings), new_states(len(readings.transformers))
+    count = len(readings)
+    states = new_states(len(readings.transformers)) if states is None else states
     kept = Assessments(
         status=np.empty(count, np.uint8),
         quality=np.empty(count, np.uint8),

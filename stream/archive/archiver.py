@@ -2,6 +2,7 @@
 
 import logging
 import re
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
 
 TRANSACTION_BYTES = 4_000_000
 GATHER_SECONDS = 0.2
-TRIM_EVERY_SECONDS = 600
+TRIM_EVERY_SECONDS = FIRST_LOOK_SECONDS = 600
 NEWER_FORMAT = re.compile(r"Invalid enum value [2-9] - at `\$\.format`")
 DECODERS: dict[str, Any] = {
     ASSESSMENTS: msgspec.msgpack.Decoder(AssessmentMessage).decode,
@@ -48,7 +49,15 @@ DECODERS: dict[str, Any] = {
 def run_archiver(settings: Settings) -> None:
     """Run until interrupted. After an outage, start again from the last commit."""
     outbox = Outbox(settings)
+    threading.Thread(target=_look_after_quarters, args=[settings], daemon=True).start()
     patiently(lambda: _archive(settings, outbox))
+
+
+def _look_after_quarters(settings: Settings) -> None:
+    time.sleep(FIRST_LOOK_SECONDS)  # A backlog comes first.
+    from stream.archive.retention import look_after_quarters  # It brings the engine with it.
+
+    look_after_quarters(settings)
 
 
 def _archive(settings: Settings, outbox: Outbox) -> None:

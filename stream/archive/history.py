@@ -1,22 +1,23 @@
 """Write results to PostgreSQL. Writing the same result twice changes nothing."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import psycopg
-from numpy.typing import NDArray
 
-from models.gases import FAULTS, GASES, JUDGED_GASES, RATIOS
-from models.readings import Source, to_datetime
-from models.verdicts import Quality, Status
+from models.gases import GASES
+from models.readings import DAY_US, Source, to_datetime
+from models.verdicts import Quality
+from stream.archive.columns import Rows
+from stream.archive.copying import copy_columns
 from stream.kafka.decoding import reject_reading
 from stream.messages import (
+    ASSESSMENT_DTYPE,
     MEASURED,
-    OIL,
     AlertMessage,
     AssessmentMessage,
     Reading,
@@ -24,52 +25,33 @@ from stream.messages import (
     UnitKey,
 )
 from stream.stores.changes import ask_to_judge, gases_of
+from stream.stores.reading_tables import (
+    ASSESSED,
+    CODED,
+    PROBABILITIES,
+    RATES,
+    code_of,
+    insertions,
+    names_of,
+    packed,
+)
 
-NUMBERS = {
-    "gases": GASES,
-    "oil": OIL,
-    "ratios": RATIOS,
-    "weekly_rates": [f"{gas}_rate" for gas in JUDGED_GASES],
-    "probabilities": [f"p_{fault.lower()}" for fault in FAULTS],
-}
-NAMES = {
-    "source": [member.name for member in Source],
-    "status": [member.name for member in Status],
-    "quality": [member.name for member in Quality],
-    "fault": list(FAULTS),
-}
-MEASURES = [column for columns in NUMBERS.values() for column in columns]
-COUNTS = ("ieee_status", "load_id")
-
-# Rows are staged at a fixed width, with NaN or 0 for null, so NumPy can write COPY's binary
-# format. ADBC could, but not within the transaction that moves them on.
 STAGED = (
-    {"transformer_id": "int4", "model_version": "int4", "time": "timestamptz"}
-    | {column: "float8" if column in MEASURED else "float4" for column in MEASURES}
-    | dict.fromkeys(NAMES, "int2")
-    | dict.fromkeys(COUNTS, "int4")
+    {"transformer_id": "int4", "time": "timestamptz", "model_version": "int4", "load_id": "int4"}
+    | dict.fromkeys(MEASURED, "float8")
+    | dict.fromkeys([*RATES, *PROBABILITIES], "float4")
+    | dict.fromkeys(["source", *CODED, "ieee_status"], '"char"')
 )
-WIRE_TYPES = {"int2": ">i2", "int4": ">i4", "timestamptz": ">i8", "float4": ">f4", "float8": ">f8"}
-COPY_ROW = np.dtype(
-    [("fields", ">i2")]
-    + [f for c, t in STAGED.items() for f in ((f"{c} length", ">i4"), (c, WIRE_TYPES[t]))]
-)
-POSTGRES_EPOCH_US = 946_684_800_000_000  # Its binary times count from 2000.
-COPY_HEADER, COPY_TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
-
-
-def _value(column: str) -> str:
-    if column in NAMES:
-        return f"('{{{','.join(NAMES[column])}}}'::text[])[{column} + 1]"
-    if column in MEASURES:
-        return f"nullif({column}, 'NaN')"
-    return f"nullif({column}, 0)" if column in COUNTS else column
-
-
+UNCODED = {
+    "source": f"('{{{','.join(Source.__members__)}}}'::text[])[source::integer] COLLATE \"C\"",
+    **{column: f"({names_of(column)})[{column}::integer]" for column in CODED},
+    "ieee_status": "ieee_status::integer",
+}
 CREATE_STAGE = f"""
 CREATE TEMPORARY TABLE staged ({", ".join(f"{c} {t}" for c, t in STAGED.items())})
 ON COMMIT DELETE ROWS;
-CREATE TEMPORARY VIEW new AS SELECT {", ".join(f"{_value(c)} AS {c}" for c in STAGED)} FROM staged;
+CREATE TEMPORARY VIEW new AS
+SELECT {", ".join(f"{UNCODED.get(c, c)} AS {c}" for c in STAGED)} FROM staged;
 SET jit = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_seqscan = off;
 """
 SAME_PLACE = (
@@ -79,14 +61,17 @@ IS_SET_ASIDE = (
     f"EXISTS (SELECT FROM set_aside old WHERE {SAME_PLACE} AND gases = {gases_of('new')})"
 )
 ANY_SET_ASIDE = "SELECT FROM wrong_values WHERE transformer_id = ANY(%s) AND time >= %s LIMIT 1"
-INSERT = f"INSERT INTO readings ({', '.join(STAGED)}) SELECT * FROM new {{}} ON CONFLICT DO NOTHING"
+COUNT_INSERTED = (
+    "SELECT (SELECT count(*) FROM into_monitored) + (SELECT count(*) FROM into_samples)"
+)
 REPEATED_WRONG_VALUES = f"SELECT DISTINCT transformer_id FROM new WHERE {IS_SET_ASIDE}"
-ASSESSED = [
-    c for c in STAGED if c not in ("transformer_id", "time", "source", "load_id", *MEASURED)
-]
 REVISE = f"""
-UPDATE readings old SET {", ".join(f"{column} = new.{column}" for column in ASSESSED)}
-FROM new WHERE {SAME_PLACE} AND {gases_of("old")} = {gases_of("new")}
+UPDATE samples old SET {", ".join(f"{column} = new.{column}" for column in ASSESSED)}
+FROM new WHERE {SAME_PLACE} AND {gases_of("old")} = {gases_of("new")};
+UPDATE monitored old SET {", ".join(f"{c} = {value}" for c, value in packed(ASSESSED).items())}
+FROM new WHERE (old.transformer_id, old.time, 'monitor') = (new.transformer_id, new.time, source)
+    AND ARRAY[{", ".join(f"coalesce(old.{g}_small / 1000::float8, old.{g})" for g in GASES)}]
+        = ARRAY[{", ".join(f"new.{gas}" for gas in GASES)}]
 """
 CONTRADICTIONS = f"""
 SELECT kafka_partition, transformer, time, {", ".join(GASES)}, source, namespace
@@ -96,19 +81,19 @@ WHERE source <> 'lab' AND NOT {IS_SET_ASIDE} AND {gases_of("new")} <> (
 )
 """
 DESCRIBE_EVENT = """
-UPDATE readings SET remark = %(remark)s, kinds = CASE
+UPDATE samples SET remark = %(remark)s, kinds = CASE
     WHEN %(old)s AND source = 'close' THEN kinds_acknowledged(transformer_id, time) ELSE %(kinds)s
 END
 WHERE (transformer_id, time, source) = (%(unit)s, %(time)s, %(source)s) AND remark IS NULL
 """
-TRUST_CONFIRMED = """
-UPDATE readings SET quality = 'good'
-WHERE transformer_id = %(unit)s AND source = 'monitor' AND time < %(time)s AND time > coalesce((
-    SELECT time FROM readings
-    WHERE transformer_id = %(unit)s AND source = 'monitor' AND time < %(time)s
-        AND quality NOT IN ('suspect', 'late')
+GOOD, SUSPECT, LATE = (code_of("quality", name) for name in ("good", "suspect", "late"))
+TRUST_CONFIRMED = f"""
+UPDATE monitored SET quality = {GOOD}
+WHERE transformer_id = %(unit)s AND time < %(time)s AND time > coalesce((
+    SELECT time FROM monitored
+    WHERE transformer_id = %(unit)s AND time < %(time)s AND quality NOT IN ({SUSPECT}, {LATE})
     ORDER BY time DESC LIMIT 1
-), '-infinity') AND quality = 'suspect'
+), '-infinity') AND quality = {SUSPECT}
 """
 ALERT_COLUMNS = [name for name in AlertMessage.__struct_fields__ if name != "format"]
 REJECT_COLUMNS = [name for name in RejectMessage.__struct_fields__ if name != "format"]
@@ -130,49 +115,64 @@ class History:
         if new := [message for _, message in messages if not message.revised]:
             repeats = self._insert(new)
         for message in (message for _, message in messages if message.revised):
-            with self._staged([message]) as (cursor, _):
+            with self._connection.transaction(), self._connection.cursor() as cursor:
+                copy_columns(cursor, "staged", self._rows([message]).plain())
                 cursor.execute(REVISE)
         return [(home, _contradiction(Reading(*row))) for home, *row in (repeats if new else [])]
 
     def _insert(self, messages: list[AssessmentMessage]) -> list[Any]:
-        with self._staged(messages) as (cursor, tables):
-            units = list({self._ids[key] for message in messages for key in message.units})
-            oldest = to_datetime(min(rows["time_us"].min() for rows, _ in tables))
-            resent = []
-            if cursor.execute(ANY_SET_ASIDE, [units, oldest]).rowcount:
-                resent = [unit for (unit,) in cursor.execute(REPEATED_WRONG_VALUES)]
-            if resent:  # The worker may have taken them for news.
-                ask_to_judge(self._connection, resent)
-            cursor.execute(INSERT.format(f"WHERE NOT {IS_SET_ASIDE}" if resent else ""))
-            all_new = cursor.rowcount == sum(len(rows) for rows, _ in tables)
-            events: list[dict[str, Any]] = []
-            confirmations: list[dict[str, Any]] = []
-            for message, (rows, ids) in zip(messages, tables, strict=True):
-                for row, remark in message.remarks.items():
-                    kinds = list(message.kinds[row]) if row in message.kinds else None
-                    told = {"remark": remark, "kinds": kinds, "old": message.format == 1}
-                    events.append(_place(rows[row], ids[row]) | told)
-                confirmations += map(
-                    _place, rows[rows["confirms"]], ids[rows["confirms"]], strict=True
-                )
-            cursor.executemany(DESCRIBE_EVENT, events)
-            cursor.executemany(TRUST_CONFIRMED, confirmations)
-            return [] if all_new else cursor.execute(CONTRADICTIONS).fetchall()
-
-    @contextmanager
-    def _staged(self, messages: list[AssessmentMessage]) -> Iterator[tuple[Any, list[Any]]]:
-        """Open a transaction in which `new` holds their rows. Also yield those, with their ids."""
-        tables = []
+        rows = self._rows(messages)
+        assessed, is_monitor = rows.assessed, rows.assessed["source"] == Source.monitor
+        days = np.unique(assessed["time_us"][is_monitor] // DAY_US).astype("M8[D]")
+        for month in np.unique(days.astype("M8[M]")).tolist():
+            self._connection.execute("SELECT make_quarter(%s::date)", [month])
         with self._connection.transaction(), self._connection.cursor() as cursor:
-            with cursor.copy("COPY staged FROM STDIN (FORMAT binary)") as copy:
-                copy.write(COPY_HEADER)
-                for message in messages:
-                    rows = message.records()
-                    ids = np.array([self._ids[key] for key in message.units])[rows["unit"]]
-                    copy.write(_copy_rows(rows, ids, message.model_version))
-                    tables.append((rows, ids))
-                copy.write(COPY_TRAILER)
-            yield cursor, tables
+            units, oldest = np.unique(rows.ids).tolist(), to_datetime(assessed["time_us"].min())
+            has_set_aside = bool(cursor.execute(ANY_SET_ASIDE, [units, oldest]).rowcount)
+            # Most rows are news, and need no looking at. The engine has said which.
+            is_news = is_monitor & ~np.isin(assessed["quality"], (Quality.duplicate, Quality.late))
+            others = rows
+            if is_news.any() and not has_set_aside:
+                with suppress(psycopg.errors.UniqueViolation), self._connection.transaction():
+                    copy_columns(cursor, "monitored", rows.take(is_news.nonzero()[0]).packed())
+                    others = rows.take(np.flatnonzero(~is_news))
+            repeats = self._insert_carefully(cursor, others, has_set_aside) if len(others) else []
+            cursor.executemany(DESCRIBE_EVENT, self._events(messages))
+            confirming = np.flatnonzero(assessed["confirms"])
+            cursor.executemany(
+                TRUST_CONFIRMED, [_place(assessed[r], rows.ids[r]) for r in confirming]
+            )
+            return repeats
+
+    def _insert_carefully(self, cursor: Any, rows: Rows, has_set_aside: bool) -> list[Any]:
+        """Leave out repeats and values that were set aside. Return the contradictions."""
+        copy_columns(cursor, "staged", rows.plain())
+        resent = [u for (u,) in cursor.execute(REPEATED_WRONG_VALUES)] if has_set_aside else []
+        if resent:  # The worker may have taken them for news.
+            ask_to_judge(self._connection, resent)
+        allowed = f"NOT {IS_SET_ASIDE}" if resent else "true"
+        [(inserted,)] = cursor.execute(f"WITH {insertions(allowed)} {COUNT_INSERTED}")
+        return [] if inserted == len(rows) else cursor.execute(CONTRADICTIONS).fetchall()
+
+    def _rows(self, messages: list[AssessmentMessage]) -> Rows:
+        tables = [message.records() for message in messages]
+        ids = [
+            np.array([self._ids[key] for key in message.units], np.int32)[rows["unit"]]
+            for message, rows in zip(messages, tables, strict=True)
+        ]
+        versions = np.array([message.model_version for message in messages], np.int32)
+        assessed = np.concatenate([rows.view(np.uint8) for rows in tables]).view(ASSESSMENT_DTYPE)
+        return Rows(assessed, np.concatenate(ids), versions.repeat(list(map(len, tables))))
+
+    def _events(self, messages: list[AssessmentMessage]) -> list[dict[str, Any]]:
+        events = []
+        for message in messages:
+            rows = message.records()
+            for row, remark in message.remarks.items():
+                kinds = list(message.kinds[row]) if row in message.kinds else None
+                told = {"remark": remark, "kinds": kinds, "old": message.format == 1}
+                events.append(_place(rows[row], self._ids[message.units[rows["unit"][row]]]) | told)
+        return events
 
     def add_alerts(self, alerts: Sequence[AlertMessage]) -> None:
         update = "(id) DO UPDATE SET pages = alerts.pages OR excluded.pages"
@@ -207,22 +207,7 @@ class History:
         self._ids |= {(namespace, name): number for namespace, name, number in found}
 
 
-def _copy_rows(rows: NDArray[np.void], ids: NDArray[np.int64], model_version: int) -> bytes:
-    wire = np.empty(len(rows), COPY_ROW)
-    wire["fields"] = len(STAGED)
-    for column in STAGED:
-        wire[f"{column} length"] = COPY_ROW[column].itemsize
-    wire["transformer_id"], wire["model_version"] = ids, model_version
-    wire["time"] = rows["time_us"] - POSTGRES_EPOCH_US
-    for field, columns in NUMBERS.items():
-        for index, column in enumerate(columns):
-            wire[column] = rows[field][:, index]
-    for column in (*NAMES, *COUNTS):
-        wire[column] = rows[column]
-    return wire.tobytes()
-
-
-def _place(row: np.void, unit: np.int64) -> dict[str, Any]:
+def _place(row: np.void, unit: int) -> dict[str, Any]:
     source = Source(row["source"]).name
     return {"unit": int(unit), "time": to_datetime(row["time_us"]), "source": source}
 

@@ -34,10 +34,11 @@ class Change:
 def gases_of(table: str) -> str:
     """Return SQL for a row's gases. In an array, two missing values are equal.
 
-    Water comes last, and counts only in a sample that has nothing else.
+    Water comes last, and counts only in a laboratory sample or a reading with nothing else.
     """
     gases = ", ".join(f"{table}.{gas}" for gas in GASES)
-    return f"ARRAY[{gases}, CASE WHEN coalesce({gases}) IS NULL THEN {table}.water END]"
+    counts = f"{table}.source = 'lab' OR coalesce({gases}) IS NULL"
+    return f"ARRAY[{gases}, CASE WHEN {counts} THEN {table}.water END]"
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import Any
 import psycopg
 
 from stream.stores.changes import gases_of
+from stream.stores.reading_tables import insertions, making_quarters
 
 IS_LOGGED = (
     "(logged.transformer_id, logged.time, logged.source) = "
@@ -16,15 +17,33 @@ IS_LOGGED = (
     f"AND {gases_of('logged')} = {gases_of('readings')}"
 )
 """SQL that pairs a row of `readings` with its copy in `changed_readings AS logged`."""
+TAKE_OUT = """
+WITH gone AS (
+    INSERT INTO changed_readings SELECT %s, false, * FROM readings WHERE {}
+    RETURNING transformer_id, time, source, arrival
+), from_monitored AS (
+    DELETE FROM monitored old USING gone
+    WHERE (old.transformer_id, old.time, 'monitor') = (gone.transformer_id, gone.time, gone.source)
+), from_samples AS (
+    DELETE FROM samples old USING gone
+    WHERE (old.transformer_id, old.time, old.source, old.arrival)
+        = (gone.transformer_id, gone.time, gone.source, gone.arrival)
+)
+SELECT count(*) FROM gone
+"""
+PUT_IN = f"""{insertions(more=("arrival", "remark", "kinds"))}
+INSERT INTO changed_readings
+SELECT %(change)s, true, new.* FROM new JOIN into_monitored USING (transformer_id, time)
+WHERE source = 'monitor'
+UNION ALL
+SELECT %(change)s, true, new.* FROM new JOIN into_samples USING (arrival) WHERE source <> 'monitor'
+"""
 
 
 def take_out(connection: psycopg.Connection, change: int, where: str, values: Sequence[Any]) -> int:
     """Return how many rows matched."""
-    return connection.execute(
-        f"WITH gone AS (DELETE FROM readings WHERE {where} RETURNING *) "
-        "INSERT INTO changed_readings SELECT %s, false, * FROM gone",
-        [*values, change],
-    ).rowcount
+    [(count,)] = connection.execute(TAKE_OUT.format(where), [change, *values])
+    return count
 
 
 def put_in(
@@ -35,14 +54,16 @@ def put_in(
     Return how many went in. The others' places were taken.
     """
     columns = [c.name for c in connection.execute("TABLE readings LIMIT 0").description or ()]
-    values = ", ".join(f"%({column})s" if column in new else column for column in columns)
-    return connection.execute(
-        f"WITH put AS (INSERT INTO readings OVERRIDING SYSTEM VALUE SELECT {values} "
-        "FROM changed_readings WHERE change = %(taken_by)s AND NOT added "
-        "ON CONFLICT DO NOTHING RETURNING *) "
-        "INSERT INTO changed_readings SELECT %(change)s, true, * FROM put",
-        {**new, "change": change, "taken_by": taken_by},
-    ).rowcount
+    values = ", ".join(
+        # The first branch gives the parameter its column's type.
+        f"CASE WHEN false THEN {c} ELSE %({c})s END AS {c}" if c in new else c
+        for c in columns
+    )
+    taken = "(SELECT * FROM changed_readings WHERE change = %(taken_by)s AND NOT added) AS taken"
+    parameters = {**new, "change": change, "taken_by": taken_by}
+    connection.execute(making_quarters(taken), parameters)
+    query = f"WITH new AS (SELECT {values} FROM {taken}), {PUT_IN}"
+    return connection.execute(query, parameters).rowcount
 
 
 def mark_wrong(connection: psycopg.Connection, change: int) -> None:

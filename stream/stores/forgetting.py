@@ -22,10 +22,12 @@ def forget_namespace(settings: Settings, namespace: str) -> int:
         if not partitions:
             raise DgawatchError(f"There is no namespace {namespace!r}. The fleet page lists them.")
         connection.execute("DELETE FROM alerts WHERE namespace = %s", [namespace])
-        deleted = connection.execute(
-            "DELETE FROM readings USING transformers WHERE id = transformer_id AND namespace = %s",
-            [namespace],
+        theirs = "USING transformers WHERE id = transformer_id AND namespace = %s"
+        connection.execute(f"DELETE FROM starting_states {theirs}", [namespace])
+        deleted = sum(
+            connection.execute(f"DELETE FROM {table} {theirs}", [namespace]).rowcount
+            for table in ("monitored", "samples")
         )
         for partition, names in partitions:
             patience(Overtaken)(store.forget)(partition, [(namespace, name) for name in names])
-    return deleted.rowcount
+    return deleted

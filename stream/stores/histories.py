@@ -8,13 +8,14 @@ import psycopg
 
 from models.gases import GASES
 from models.names import clean_name
-from models.readings import Readings, Source
+from models.readings import Readings, Source, to_datetime
 from stream.messages import MEASURED, OIL, UnitKey
 from stream.settings import Settings
 from stream.stores.database import read_columns
 
 ROWS_PER_READ = 400_000
-VALUES = [*map(pl.col, GASES), pl.when(pl.coalesce(GASES).is_null()).then("water")]
+IS_SAMPLE = pl.col("source") == Source.lab.value
+VALUES = [*map(pl.col, GASES), pl.when(IS_SAMPLE | pl.coalesce(GASES).is_null()).then("water")]
 """What tells two readings of one time apart, as `gases_of` has it."""
 SOURCES = pl.Enum(list(Source.__members__))
 
@@ -45,11 +46,16 @@ def in_groups(rows: Mapping[UnitKey, int], most: int = ROWS_PER_READ) -> Iterato
 
 
 def read_rows(
-    settings: Settings, keys: list[UnitKey], ids: Mapping[UnitKey, int], more: Sequence[str] = ()
+    settings: Settings,
+    keys: list[UnitKey],
+    ids: Mapping[UnitKey, int],
+    more: Sequence[str] = (),
+    before_us: int | None = None,
 ) -> pl.DataFrame:
     """Return their rows in no order, with `unit` as an index into `keys`."""
     columns = ", ".join([*MEASURED, "remark", "kinds", *more])
-    return _read(settings, keys, ids, f"{columns} FROM readings")
+    early = "true" if before_us is None else f"time < '{to_datetime(before_us)}'"
+    return _read(settings, keys, ids, f"{columns} FROM readings WHERE {early}")
 
 
 def read_set_aside(
@@ -59,7 +65,7 @@ def read_set_aside(
     columns = ", ".join(
         f"gases[{place}] AS {gas}" for place, gas in enumerate([*GASES, "water"], 1)
     )
-    return _read(settings, keys, ids, f"{columns} FROM set_aside")
+    return _read(settings, keys, ids, f"{columns} FROM set_aside WHERE true")
 
 
 def _read(
@@ -67,7 +73,7 @@ def _read(
 ) -> pl.DataFrame:
     units = {ids[key]: unit for unit, key in enumerate(keys) if key in ids} or {0: 0}
     where = f"transformer_id IN ({', '.join(map(str, units))})"
-    rows = read_columns(settings, f"SELECT transformer_id, time, source, {what} WHERE {where}")
+    rows = read_columns(settings, f"SELECT transformer_id, time, source, {what} AND {where}")
     return rows.with_columns(
         unit=pl.col("transformer_id").replace_strict(units, return_dtype=pl.Int32),
         time=pl.col("time").dt.epoch("us"),
@@ -120,8 +126,7 @@ def in_sample_order(rows: pl.DataFrame, keys: list[UnitKey]) -> tuple[pl.DataFra
 
 def not_among(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
     """Return the rows that history would add to `others`."""
-    is_sample = pl.col("source") == Source.lab.value
-    return _first_new(rows, others, [pl.when(is_sample).then(v) for v in VALUES])
+    return _first_new(rows, others, [pl.when(IS_SAMPLE).then(v) for v in VALUES])
 
 
 def not_repeating(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:

@@ -18,7 +18,7 @@ import psycopg
 from models.engine.backtest import judge_history, trust_confirmed
 from models.engine.judge import judge
 from models.engine.snapshot import standing
-from models.engine.state import NEVER_US, new_states
+from models.engine.state import NEVER_US
 from models.gases import FAULTS, JUDGED_GASES
 from models.names import clean_name
 from models.readings import Readings, to_time_us
@@ -31,6 +31,7 @@ from stream.stores.changes import read_changes
 from stream.stores.fleet_store import settings_digest
 from stream.stores.histories import in_sample_order, not_among, read_rows, to_rows, unit_ids
 from stream.stores.staleness import Need, Stale
+from stream.stores.starting_states import read_starts
 from stream.stores.state_store import Overtaken, Update
 from stream.worker.desk import Desk, Meanwhile
 from stream.worker.reconciling import Judgement, reconcile
@@ -41,6 +42,7 @@ SET_ASIDE = (
     "SELECT transformer_id, max(time) FROM set_aside WHERE transformer_id = ANY(%s) GROUP BY 1"
 )
 RATE_SUM = " + ".join(f"coalesce(abs({gas}_rate), 0)" for gas in JUDGED_GASES)
+STORED_RATES_ERROR = 0.0006 * len(JUDGED_GASES)  # Each is rounded to a thousandth.
 STORED = ("status", "quality", "fault", "ieee_status", f"{RATE_SUM} AS rate_sum")
 
 Marks = dict[UnitKey, Stale]
@@ -60,12 +62,13 @@ def judge_again(
         if not (keys := list(_still_marked(desk, partition, marks))):
             return
         ids, model, fleet = unit_ids(connection, keys), desk.model, desk.fleet
-        rows, readings = in_sample_order(read_rows(desk.settings, keys, ids), keys)
+        rows, starts = read_rows(desk.settings, keys, ids), read_starts(connection, keys, ids)
+        rows, readings = in_sample_order(starts.after(rows), keys)
         set_aside = {row[0]: row[1] for row in connection.execute(SET_ASIDE, [[*ids.values()]])}
         changes = read_changes(connection, {c for key in keys for c in marks[key].changes})
 
         # 2. Judge. This takes the time, and holds nothing up.
-        states, _, alerts = judge_history(readings, model, fleet)
+        states, _, alerts = judge_history(readings, model, fleet, starts.states)
         past = _drafts(keys, readings, alerts)
 
         with desk.lock:
@@ -77,7 +80,7 @@ def judge_again(
                 to_time_us(set_aside[ids[key]]) if ids.get(key) in set_aside else NEVER_US
                 for key in keys
             ]
-            units.rows[:] = np.bincount(readings.unit, minlength=len(keys))
+            units.rows[:] = starts.rows + np.bincount(readings.unit, minlength=len(keys))
             still = _still_marked(desk, partition, marks)
             settled = np.array([key in still for key in keys])
 
@@ -130,9 +133,10 @@ def revise_rows(
     """Send the archiver a new assessment for each stored row whose own is out of date."""
     _wait_for_archiver(positions, connection, partition)
     keys, model = list(marks), desk.model
-    stored = read_rows(desk.settings, keys, unit_ids(connection, keys), STORED)
-    rows, readings = in_sample_order(stored, keys)
-    _, assessed, _ = judge(new_states(len(keys)), readings, model, desk.fleet)
+    ids = unit_ids(connection, keys)
+    stored, starts = read_rows(desk.settings, keys, ids, STORED), read_starts(connection, keys, ids)
+    rows, readings = in_sample_order(starts.after(stored), keys)
+    _, assessed, _ = judge(starts.states, readings, model, desk.fleet)
     trust_confirmed(readings, assessed)
     outdated = np.flatnonzero(_differs(rows, assessed))
     revised = Assessments(**{f.name: getattr(assessed, f.name)[outdated] for f in fields(assessed)})
@@ -154,7 +158,7 @@ def _differs(rows: pl.DataFrame, assessed: Assessments) -> np.ndarray:
         | (codes("quality", list(Quality.__members__)) != assessed.quality)
         | (codes("fault", list(FAULTS)) != assessed.fault)
         | (rows["ieee_status"].fill_null(0).to_numpy() != assessed.ieee_status)
-        | ~np.isclose(rows["rate_sum"].to_numpy(), rates, rtol=1e-5, atol=1e-9)
+        | ~np.isclose(rows["rate_sum"].to_numpy(), rates, rtol=1e-5, atol=STORED_RATES_ERROR)
     )
 
 

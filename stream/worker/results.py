@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.gases import three_ratios
 from models.readings import Readings, to_datetime
 from models.verdicts import Alert, Assessments
 from stream.messages import ASSESSMENT_DTYPE, LIVE, AlertMessage, AssessmentMessage, UnitKey
@@ -47,7 +46,7 @@ def assessment_messages(
         for name in ASSESSED:
             rows[name] = getattr(assessments, name)[part]
         used, rows["unit"] = np.unique(readings.unit[part], return_inverse=True)
-        rows["ratios"], rows["load_id"] = three_ratios(readings.gases[part]), load_ids[part]
+        rows["load_id"] = load_ids[part]
         rows["oil"] = np.nan if readings.oil is None else readings.oil[part]
         message = AssessmentMessage(
             model_version=model_version,

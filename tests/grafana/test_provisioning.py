@@ -88,7 +88,7 @@ def test_grafanas_role_can_only_read(settings, tmp_path):
         for statement in (
             "INSERT INTO rejects VALUES ('a', now(), '', '')",
             "UPDATE models SET live = false",
-            "DELETE FROM readings",
+            "DELETE FROM monitored",
             "SELECT secret_hash FROM logins",
             "TRUNCATE alerts",
             "DROP TABLE cases",

@@ -273,13 +273,13 @@ def test_a_finding_takes_the_last_trusted_live_reading(dgawatch, settings, datab
     for hours, unit, quality in (
         (-4, 1, "good"),
         (-3, 1, "good"),
-        (-2, 1, "spike"),
+        (-2, 1, "suspect"),
         (-1, 2, "good"),
         (1, 1, "good"),
     ):
         database.execute(
-            "INSERT INTO readings (transformer_id, model_version, time, h2, ch4, c2h6, c2h4, c2h2,"
-            " source, status, quality) VALUES (%s, 1, %s, %s, 1, 1, 1, 1, 'monitor', 'normal', %s)",
+            "INSERT INTO samples (transformer_id, model_version, time, h2, ch4, c2h6, c2h4, c2h2,"
+            " source, status, quality) VALUES (%s, 1, %s, %s, 1, 1, 1, 1, 'lab', 'normal', %s)",
             [unit, NOON + timedelta(hours=hours), 100 + hours, quality],
         )
     result = dgawatch("label", "--transformer", "a", "--time", NOON.isoformat(), "--fault", "PD")
