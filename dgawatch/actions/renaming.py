@@ -1,6 +1,7 @@
 """Move a transformer's history, findings and alerts to another name."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 import psycopg
 
@@ -16,7 +17,7 @@ from stream.stores.changes import Change, add_change, ask_to_judge, gases_of
 from stream.stores.edits import put_in, take_out
 from stream.stores.histories import unit_ids
 from stream.stores.staleness import Handover
-from stream.stores.starting_states import move_start, require_kept
+from stream.stores.starting_states import move_start, require_kept, start_of
 
 CONFLICTS = f"""
 SELECT count(*) FROM readings old JOIN readings new USING (time, source)
@@ -58,7 +59,9 @@ def rename(
             [new_id, old_id],
         )
         found = database.execute("SELECT sequence FROM cases WHERE transformer = %s", [old])
-        follow_rename(site, change, old, new, [number for (number,) in found])
+        follow_rename(
+            site, change, old, new, [number for (number,) in found], start_of(database, old_id)
+        )
         listed = site.fleet().transformers
     if old in listed and new not in listed:
         say(
@@ -68,10 +71,14 @@ def rename(
     return change
 
 
-def follow_rename(site: Site, change: Change, old: str, new: str, findings: Sequence[int]) -> None:
-    """Once the rows have moved, move the findings, and have both names judged again."""
+def follow_rename(
+    site: Site, change: Change, old: str, new: str, findings: Sequence[int], start: datetime | None
+) -> None:
+    """Once the rows have moved, move the findings and any starting state, and judge both."""
     database = site.database
-    database.execute("INSERT INTO renames VALUES (%s, %s, %s, %s)", [change.id, old, new, findings])
+    database.execute(
+        "INSERT INTO renames VALUES (%s, %s, %s, %s, %s)", [change.id, old, new, findings, start]
+    )
     for number, time, fault, *gases in database.execute(
         "SELECT sequence, time, fault, h2, ch4, c2h6, c2h4, c2h2 FROM cases "
         "WHERE sequence = ANY(%s::bigint[]) AND transformer = %s",
@@ -85,11 +92,11 @@ def follow_rename(site: Site, change: Change, old: str, new: str, findings: Sequ
             {"name": new, "id": identity, "n": number},
         )
     old_id, new_id = _ids(database, old, new)
-    whole = not _has_history(database, old_id)
-    if whole:
-        move_start(database, change.id, old_id, new_id)
+    if start:
+        move_start(database, change.id, old_id, new_id, start)
     else:
         require_kept(database, change.id)
+    whole = not _has_history(database, old_id)
     alerts = site.open_alerts((LIVE, old)) if whole else []
     ask_to_judge(database, [old_id], change.id, Handover(leaves=whole))
     ask_to_judge(database, [new_id], change.id, Handover(takes=alerts))
@@ -102,4 +109,4 @@ def _ids(database: psycopg.Connection, *names: str) -> list[int]:
 
 def _has_history(database: psycopg.Connection, unit: int) -> bool:
     found = database.execute("SELECT FROM readings WHERE transformer_id = %s LIMIT 1", [unit])
-    return bool(found.rowcount)
+    return bool(found.rowcount or start_of(database, unit))

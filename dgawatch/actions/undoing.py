@@ -79,7 +79,7 @@ def _undo_rows(site: Site, change: Change, undone: Change) -> None:
         take_out(database, change.id, where, [units, undone.id])
         put_in(database, change.id, undone.id, {})
         _require_present(database, change, undone, added=False)
-    renames = "SELECT new_name, old_name, findings FROM renames WHERE change = %s"
+    renames = "SELECT new_name, old_name, findings, start_before FROM renames WHERE change = %s"
     if rename := database.execute(renames, [undone.id]).fetchone():
         follow_rename(site, change, *rename)
     else:

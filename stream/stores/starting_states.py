@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,7 @@ JOIN transformers ON id = transformer_id WHERE change = %s AND time < before LIM
 # Its old samples may come along, but no others.
 MOVE = """
 UPDATE starting_states SET transformer_id = %(new)s
-WHERE transformer_id = %(old)s
+WHERE transformer_id = %(old)s AND before = %(before)s
     AND NOT EXISTS (SELECT FROM starting_states WHERE transformer_id = %(new)s)
     AND (SELECT count(*) FROM readings WHERE transformer_id = %(new)s AND time < before)
         = (SELECT count(*) FROM changed_readings
@@ -71,13 +72,19 @@ def require_kept(connection: psycopg.Connection, change: int) -> None:
         )
 
 
-def move_start(connection: psycopg.Connection, change: int, old: int, new: int) -> None:
-    """Follow a whole history to its new name."""
-    if not connection.execute(MOVE, {"change": change, "old": old, "new": new}).rowcount:
-        require_kept(connection, change)
-        left = "SELECT FROM starting_states WHERE transformer_id = %s"
-        if connection.execute(left, [old]).rowcount:
-            raise DgawatchError(
-                "Nothing was changed: both names have history from a time that retention has "
-                "dropped, so the two cannot be judged as one. Retire one of them instead."
-            )
+def start_of(connection: psycopg.Connection, unit: int) -> datetime | None:
+    query = "SELECT max(before) FROM starting_states WHERE transformer_id = %s"
+    [(before,)] = connection.execute(query, [unit])
+    return before
+
+
+def move_start(
+    connection: psycopg.Connection, change: int, old: int, new: int, before: datetime
+) -> None:
+    """Follow a history to its new name."""
+    move = {"change": change, "old": old, "new": new, "before": before}
+    if not connection.execute(MOVE, move).rowcount:
+        raise DgawatchError(
+            "Nothing was changed: both names have history from a time that retention has "
+            "dropped, which cannot be judged again. Retire one of them instead."
+        )

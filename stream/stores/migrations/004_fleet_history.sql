@@ -1,12 +1,14 @@
--- History is split in two. Laboratory samples and operator events stay here, and are never dropped.
+-- History is split in two. Laboratory samples and operator events are never dropped.
 DROP VIEW history;
-ALTER TABLE readings RENAME TO samples;
+CREATE TABLE samples (LIKE readings INCLUDING IDENTITY);
+INSERT INTO samples OVERRIDING SYSTEM VALUE SELECT * FROM readings WHERE source <> 'monitor';
+SELECT setval(pg_get_serial_sequence('samples', 'arrival'), max(arrival)) FROM samples;
 ALTER TABLE samples
+    DROP c2h2_c2h4, DROP ch4_h2, DROP c2h4_c2h6,
     ADD water float8, ADD oil_temperature float8, ADD load float8,
     ADD ieee_status smallint,
     ADD kinds text[],     -- What a close ends. NULL is every kind.
-    ADD load_id integer,  -- The change that loaded it from a file.
-    DROP CONSTRAINT readings_pkey;
+    ADD load_id integer;  -- The change that loaded it from a file.
 
 -- Monitors' readings, which are nearly all of it, in as few bytes as loses nothing. A value is in
 -- its small column if that holds it exactly, and else in its wide one. Rates are rounded to
@@ -57,7 +59,7 @@ CREATE FUNCTION rounded_thousandths(value float8) RETURNS smallint LANGUAGE sql 
 $$;
 
 SELECT make_quarter(quarter)
-FROM (SELECT DISTINCT date_trunc('quarter', time, 'UTC') FROM samples WHERE source = 'monitor') AS q (quarter);
+FROM (SELECT DISTINCT date_trunc('quarter', time, 'UTC') FROM readings WHERE source = 'monitor') AS q (quarter);
 INSERT INTO monitored (
     time, transformer_id, model_version, model_version_small,
     h2_small, h2, ch4_small, ch4, c2h6_small, c2h6, c2h4_small, c2h4, c2h2_small, c2h2,
@@ -90,16 +92,14 @@ SELECT
     array_position('{normal,caution,unknown,warning,alarm}'::text[], status)::"char",
     array_position('{good,duplicate,late,missing,dropout,collapse,frozen,suspect}'::text[], quality)::"char",
     array_position('{PD,D1,D2,T1,T2,T3}'::text[], fault)::"char"
-FROM samples WHERE source = 'monitor' ORDER BY transformer_id, time;
-DELETE FROM samples WHERE source = 'monitor';
-ALTER TABLE samples DROP c2h2_c2h4, DROP ch4_h2, DROP c2h4_c2h6;
+FROM readings WHERE source = 'monitor' ORDER BY transformer_id, time;
+DROP TABLE readings;
 
 -- Laboratory samples of one time are told apart by their values.
 CREATE UNIQUE INDEX one_sample ON samples (
     transformer_id, time, source,
     (CASE WHEN source = 'lab' THEN ARRAY[h2, ch4, c2h6, c2h4, c2h2, co, co2, o2, n2, water] ELSE '{}' END)
 );
-CLUSTER samples USING one_sample;  -- Gives back the room of the rows that moved.
 
 -- An undetected gas counts as its detection limit, or on top as 0 if it would suggest a fault.
 CREATE FUNCTION gas_ratio(top float8, top_limit float8, bottom float8, bottom_limit float8, to_zero boolean)
@@ -219,7 +219,8 @@ CREATE TABLE renames (
     change integer PRIMARY KEY REFERENCES changes,
     old_name text NOT NULL,
     new_name text NOT NULL,
-    findings bigint[] NOT NULL  -- The sequences of the cases that moved.
+    findings bigint[] NOT NULL,  -- The sequences of the cases that moved.
+    start_before timestamptz     -- Of the starting state that moved, if one did.
 );
 
 -- Values that were corrected or retracted, which must not come back when they are sent again.

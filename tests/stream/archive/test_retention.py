@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from dgawatch.actions.renaming import rename
+from dgawatch.actions.undoing import undo
 from stream.archive.retention import tend_quarters
 from tests.running import ARC, WHO, Running, monitored, sample
 
@@ -47,3 +49,7 @@ def test_judging_again_gives_the_same_states_once_old_quarters_are_gone(
     ):
         assert "retention" in running.run(*refused, *by).stderr
     assert states("moved", "dead") == before[:2]
+
+    running.send(*monitored("recent", [8, 4]))
+    undo(settings, rename(settings, "dead", "recent", *WHO, merge=True).id, *WHO)
+    assert states("dead") == before[1:2] and store.unit("live", "recent").rows == [2]
