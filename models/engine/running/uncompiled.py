@@ -11,8 +11,12 @@ from models.engine.kernel import Work
 
 
 def run_uncompiled(kernel: Callable[[Work], None], work: Work) -> None:
+    kernel(as_python(work))
+
+
+def as_python(work: Work) -> Work:
     """Through ctypes, a field is read as a Python number, and rounded to its size when written."""
-    kernel(Work._make(map(_view, work)))
+    return Work._make(map(_view, work))
 
 
 @cache
