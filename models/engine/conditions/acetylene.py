@@ -113,7 +113,7 @@ def _record(state: Record, seen: Record, limit: float) -> None:
         sample_rise.mark_onset(witness, rise.from_minute)
     else:
         sudden = seen.least[C2H2] - state.tracks[C2H2].base[WEEK] > (seen.least[C2H2] - old) / 2
-        trend_rise.mark_onset(state, WEEK if sudden else MONTH, True)
+        trend_rise.mark_onset(state, WEEK if sudden else MONTH)
     if math.isnan(rise.from_ppm):
         for gas in range(CO):
             witness.gases[gas].onset = 0

@@ -32,10 +32,8 @@ def find(state: Record, rules: Record, seen: Record, finding: Record) -> tuple[i
             continue
         witness.unconfirmed &= ~bit
         witness.creeping &= ~bit
-        if own.logged > 1:
-            own.explained = min(
-                own.explained, own.ppm if seen.degassed else max(own.ppm, own.log_ppm[1])
-            )
+        present = own.ppm if seen.degassed else max(own.ppm, own.log_ppm[1])
+        own.explained = min(own.explained, present)
         if has(witness.rising, gas) and own.ppm <= own.peak + _margin(rules, own, gas):
             continue
         for index in range(1, own.logged):
@@ -49,7 +47,7 @@ def find(state: Record, rules: Record, seen: Record, finding: Record) -> tuple[i
             rise = own.ppm - before
             if rise <= limit:
                 continue
-            twice = index > 1 and own.log_ppm[1] - before > limit / 3
+            twice = own.log_ppm[1] - before > limit / 3
             pace = (own.ppm - own.log_ppm[index]) / max(days / 7, 1.0) / rules.rise[gas]
             if gas >= CO or not _is_clear(rules, own, gas, rise / limit, twice, pace):
                 witness.creeping |= bit if twice or gas >= CO else 0
@@ -98,7 +96,6 @@ def _reference(state: Record, rules: Record, witness: Record, gas: int, index: i
     # When CO leaps back as well, the low samples were the instrument's or the sampler's doing.
     share = 1.0 if index < co.logged and co.ppm > 2 * co.log_ppm[index] else REBOUND_SHARE
     degassed = state.last_us[DEGASSING] // MINUTE_US
-    degassed = degassed if degassed < own.minute else -(2**40)
     reference, count, second = max(own.log_ppm[index], own.explained), 0, 0.0
     for older in range(index + 1, own.logged):
         ppm = own.log_ppm[older]

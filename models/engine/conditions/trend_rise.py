@@ -88,14 +88,14 @@ def common_gain(state: Record, window: int) -> float:
 
 
 @compiled
-def mark_onset(state: Record, window: int, is_new: bool) -> None:
+def mark_onset(state: Record, window: int) -> None:
     """Note where the gases stood before an event, so that the added gas can be diagnosed."""
     for gas in range(GAS_COUNT):
         track, own = state.tracks[gas], state.witnesses[FROM_MONITOR].gases[gas]
         base = max(track.base[window], own.explained)
         if track.count <= SEED_READINGS:
             base = min(base, track.recent[2])  # So young a baseline may hold the event's own gas.
-        own.onset = base if is_new else min(base, own.onset)
+        own.onset = base
 
 
 @compiled
@@ -105,7 +105,7 @@ def _record(
     witness = state.witnesses[FROM_MONITOR]
     if finding.new_event:
         witness.patience_days = PATIENCE_DAYS[window]
-        mark_onset(state, window, True)
+        mark_onset(state, window)
     for gas in range(GAS_COUNT):
         track, own = state.tracks[gas], witness.gases[gas]
         if not has(rising, gas):
