@@ -26,7 +26,7 @@ routes = flask.Blueprint("fleet", __name__)
 
 class FleetPage(Query, frozen=True, kw_only=True):
     page: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 1
-    size: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 100
+    size: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 50
 
 
 class FleetAnswer(TypedDict):

@@ -2,31 +2,25 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-import polars as pl
 import psycopg
 
+from dgawatch.console.unit_history import read_history
 from dgawatch.pages.history import History
 from dgawatch.pages.timeline import Moment, moments_of
-from models.gases import FAULT_MEANINGS, JUDGED_GASES
-from models.readings import Source, to_time_us
-from models.verdicts import Alert, Quality, Status
+from models.gases import FAULT_MEANINGS
+from models.readings import to_time_us
+from models.verdicts import Alert, Status
 from stream.handling.journal import Journal
 from stream.handling.wording import timeline_records
-from stream.messages import LIVE, OIL, UnitKey
+from stream.messages import LIVE, UnitKey
 from stream.retraining.cases import findings_of
 from stream.settings import Settings
 from stream.stores.changes import read_changes
-from stream.stores.database import connect, read_columns
+from stream.stores.database import connect
 from stream.stores.histories import unit_ids
 
 PATIENCE_SECONDS = 20
 MOST_EPISODES = 200
-CODED = {"source": Source, "status": Status, "quality": Quality}
-READINGS = f"""
-    SELECT time, arrival, load_id, remark, {", ".join([*JUDGED_GASES, *OIL, *CODED])}
-    FROM readings WHERE transformer_id = {{}}
-"""
 ALERTS = """
     SELECT time, kind, CASE WHEN ending IN ('closed', 'withdrawn') THEN ending ELSE state END,
         status, fault, reasons
@@ -40,29 +34,18 @@ def read_past(
     settings: Settings, journal: Journal, key: UnitKey
 ) -> tuple[History, list[Alert], list[Moment]]:
     with connect(settings) as database:
-        database.execute(f"SET statement_timeout = '{PATIENCE_SECONDS}s'")
+        database.execute(f"SET statement_timeout = '{PATIENCE_SECONDS}s'; SET jit = off")
         unit = unit_ids(database, [key]).get(key, 0)
-        rows = read_columns(settings, READINGS.format(unit), PATIENCE_SECONDS)
-        history = _history(rows.sort("time", "arrival"))
+        history, loads = read_history(database, unit)
         alerts = [
             Alert(0, key[1], to_time_us(time), kind, state, Status[status], fault, tuple(reasons))
             for time, kind, state, status, fault, reasons in database.execute(ALERTS, key)
         ]
         moments = [*moments_of(history, alerts), *_handling(settings, journal, key)]
-        moments += _changes(database, unit, rows["load_id"].drop_nulls().unique().to_list())
+        moments += _changes(database, unit, loads)
         if key[0] == LIVE:
             moments += _findings(database, key[1])
     return history, alerts, moments
-
-
-def _history(rows: pl.DataFrame) -> History:
-    source, status, quality = (
-        rows[column].cast(pl.Enum(list(enum.__members__))).to_physical().to_numpy().astype(np.uint8)
-        for column, enum in CODED.items()
-    )
-    remarks = dict(rows.with_row_index().select("index", "remark").drop_nulls().iter_rows())
-    time_us, gases = rows["time"].dt.epoch("us").to_numpy(), rows[JUDGED_GASES].to_numpy()
-    return History(time_us, gases, source, status, quality, rows[OIL].to_numpy(), remarks)
 
 
 def _handling(settings: Settings, journal: Journal, key: UnitKey) -> Iterator[Moment]:

@@ -135,7 +135,8 @@ def _compartments(key: UnitKey, verdict: Verdict) -> list[Verdict]:
             names |= {other for (other,) in alike if fleet.settings_for(other).part_of == tank}
     except DatabaseUnavailable, psycopg.Error:
         pass  # The page says that PostgreSQL is not answering.
-    found = live.verdicts((namespace, other) for other in sorted(names - {name}))
+    keys = [(namespace, other) for other in sorted(names - {name})]
+    found = live.verdicts(keys) if keys else []
     return [
         replace(other, tags=[tag for tag in other.tags if tag not in verdict.tags[:1]])
         for other in found

@@ -10,8 +10,6 @@ from dgawatch.pages.history import History
 from models.readings import Source, to_datetime
 from models.verdicts import Alert
 
-WORK = (Source.degassing, Source.calibration)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Moment:
@@ -26,7 +24,8 @@ class Moment:
 
 def moments_of(history: History, alerts: Sequence[Alert]) -> Iterator[Moment]:
     """Yield what the readings themselves hold: the work on oil and monitor, and the alerts."""
-    for row in np.flatnonzero(np.isin(history.source, WORK)).tolist():
+    is_work = (history.source == Source.degassing) | (history.source == Source.calibration)
+    for row in np.flatnonzero(is_work).tolist():
         yield Moment(
             time=to_datetime(history.time_us[row]),
             what=Source(history.source[row]).name,
@@ -34,11 +33,8 @@ def moments_of(history: History, alerts: Sequence[Alert]) -> Iterator[Moment]:
             may_be_bare_date=True,
         )
     statuses: dict[str, int | None] = {}
-    # Not the laboratory's times, since an alert outlives the retraction of its sample.
-    monitors = np.isin(
-        [a.time_us for a in alerts], history.time_us[history.source == Source.monitor]
-    )
-    for alert, is_monitors in zip(alerts, monitors.tolist(), strict=True):
+    monitor_us = history.time_us[history.source == Source.monitor]
+    for alert in alerts:
         is_firing, before = alert.state == "firing", statuses.get(alert.kind)
         statuses[alert.kind] = alert.status if is_firing else None
         what: str = "closed" if alert.closed else alert.state
@@ -49,7 +45,8 @@ def moments_of(history: History, alerts: Sequence[Alert]) -> Iterator[Moment]:
             what=f"{alert.kind} alert {what}",
             text=alert.reasons,
             status=alert.status.name if is_firing else None,
-            may_be_bare_date=not is_monitors,
+            # An alert outlives the retraction of its sample, so the laboratory's times will not do.
+            may_be_bare_date=alert.time_us not in monitor_us,
         )
 
 

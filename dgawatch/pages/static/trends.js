@@ -31,6 +31,9 @@ function add(parent, tag, attributes = {}, text = "") {
 // Times are on the site's own clock already, so they are read as UTC whatever the browser's zone.
 const written = (time) => new Date(time).toISOString().slice(0, 16).replace("T", " ");
 
+// Intl takes longer to start than the whole chart takes to draw.
+const withCommas = (value) => (value < 1000 ? `${value}` : `${value}`.replace(/\B(?=(\d{3})+$)/g, ","));
+
 function timeTicks(from, to, most) {
   const hours = [1, 3, 6, 12, 24, 48, 168, 336].find((n) => (to - from) / (n * HOUR) <= most);
   const ticks = [];
@@ -180,7 +183,7 @@ class Trends {
     if (next < 2 * top || (next && next === limits[0])) top = next;
     [row.low, row.high] = [Math.min(0, ...values), 1.12 * (top || 1)];
     for (const tick of valueTicks(row.low, 0.95 * row.high)) {
-      this.rule(row, tick, "grid", tick.toLocaleString("en"));
+      this.rule(row, tick, "grid", withCommas(tick));
     }
     const title = add(row.group, "text", { x: 0, y: row.top - 6 });
     add(title, "tspan", { class: "title" }, row.label);
