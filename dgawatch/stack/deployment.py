@@ -114,8 +114,7 @@ def deployed(stack: LocalStack, workers: int) -> Iterator[LocalStack]:
     services = _services(settings)
     require_free("serve_port", settings.serve_port, settings.serve_host)
     stack.prepare(*SERVERS)
-    addresses = {name: getattr(settings, name) for name in SERVER_ADDRESSES + KAFKA_LOGIN}
-    write_private(stack.folder / CONNECTION_FILE, json.dumps({"format": 1, "settings": addresses}))
+    write_connection_file(stack)
     with ExitStack() as cleanup:
         cleanup.enter_context(stack)
         cleanup.callback(say, "Stopping...")
@@ -135,6 +134,11 @@ def deployed(stack: LocalStack, workers: int) -> Iterator[LocalStack]:
         on_new_settings(settings, lambda: _follow_monitors(stack))
         wait_until(lambda: _is_working(settings), f"the worker and pages (see {stack.folder}/logs)")
         yield stack
+
+
+def write_connection_file(stack: LocalStack) -> None:
+    addresses = {name: getattr(stack.settings, name) for name in SERVER_ADDRESSES + KAFKA_LOGIN}
+    write_private(stack.folder / CONNECTION_FILE, json.dumps({"format": 1, "settings": addresses}))
 
 
 def _services(settings: Settings) -> dict[str, list[str]]:
