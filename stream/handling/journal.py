@@ -29,7 +29,7 @@ from stream.handling.life_cycle import (
 from stream.messages import AlertMessage, UnitKey
 from stream.patience import OUTAGES
 from stream.settings import Settings
-from stream.stores.database import connect, migrate
+from stream.stores.database import DatabaseUnavailable, connect, migrate
 from stream.stores.fleet_store import stored_fleet
 from stream.stores.state_store import connect_redis
 
@@ -37,6 +37,9 @@ PREFIX = "dgawatch:handling:1:"
 UNARCHIVED, UNSETTLED, COPIED = (PREFIX + name for name in ("unarchived", "unsettled", "copied"))
 ENDED, CHANGES = PREFIX + "ended", PREFIX + "changes"
 LOGGED_CHANGES, MOST_KEPT = 1000, 300_000
+HANGING = PREFIX + "hanging"
+"""Set by whoever has waited for PostgreSQL in vain, so that the next person need not."""
+SLOW_SECONDS, HANGING_SECONDS = 1, 60
 WRITE_LOCK = 0xD6A0011
 COLUMNS = ", ".join(Entry.__struct_fields__)
 INSERT = f"""
@@ -66,9 +69,20 @@ class Journal:
                 archive(connection, entries)
         else:
             with suppress(*OUTAGES):
-                self.sync()
+                if not self._redis.exists(HANGING):
+                    self.sync()
 
     def sync(self) -> None:
+        began = time.monotonic()
+        try:
+            self._exchange()
+        except DatabaseUnavailable, psycopg.OperationalError:
+            if time.monotonic() - began > SLOW_SECONDS:
+                self._redis.set(HANGING, 1, ex=HANGING_SECONDS)
+            raise
+        self._redis.delete(HANGING)
+
+    def _exchange(self) -> None:
         with self._database() as connection:
             if waiting := self._redis.hgetall(UNARCHIVED):
                 archive(connection, list(map(_decode, waiting.values())))

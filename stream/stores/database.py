@@ -8,6 +8,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from models.errors import DgawatchError
 from stream.settings import Settings
+from stream.stores.hangs import Watch, open_watched
 
 if TYPE_CHECKING:
     import polars
@@ -26,7 +27,7 @@ def connect(settings: Settings) -> psycopg.Connection:
         parts = conninfo_to_dict(settings.postgres_url)
         if any("@" in str(parts.get(part)) for part in ("host", "port", "dbname")):
             raise psycopg.ProgrammingError
-        connection = psycopg.connect(settings.postgres_url, autocommit=True, connect_timeout=5)
+        return open_watched(settings.postgres_url)
     except psycopg.ProgrammingError:  # Its text would quote the URL, password and all.
         raise DgawatchError(
             "postgres_url is not valid. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
@@ -37,8 +38,6 @@ def connect(settings: Settings) -> psycopg.Connection:
             f"PostgreSQL failed ({str(error).splitlines()[0]}). Start `dgawatch up`, or check "
             "postgres_url."
         ) from None
-    connection.execute("SET TIME ZONE 'UTC'")
-    return connection
 
 
 def read_columns(settings: Settings, query: str, seconds: int = 0) -> polars.DataFrame:
@@ -49,11 +48,16 @@ def read_columns(settings: Settings, query: str, seconds: int = 0) -> polars.Dat
     import polars
     from adbc_driver_postgresql import dbapi
 
-    try:
-        with dbapi.connect(settings.postgres_url) as connection, connection.cursor() as cursor:
+    watch = Watch(settings.postgres_url)
+
+    def read() -> polars.DataFrame:
+        with dbapi.connect(watch.conninfo) as connection, connection.cursor() as cursor:
             cursor.execute("SET jit = off").execute(f"SET statement_timeout = '{seconds}s'")
             return polars.DataFrame(cursor.execute(query).fetch_arrow())
-    except (dbapi.Error, polars.exceptions.PolarsError) as error:
+
+    try:
+        return watch.wait_for(read)
+    except (dbapi.Error, psycopg.OperationalError, polars.exceptions.PolarsError) as error:
         raise DatabaseUnavailable(f"PostgreSQL failed ({str(error).splitlines()[0]}).") from None
 
 

@@ -1,6 +1,7 @@
 """Handling on the real stores, through the commands and the API, and with each store down."""
 
 import json
+import socket
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -20,6 +21,7 @@ from stream.handling.alert_list import AlertList
 from stream.handling.journal import PREFIX
 from stream.handling.life_cycle import happening
 from stream.metrics.exporter import Exporter
+from stream.stores import hangs
 from tests.watching import Site, alert_report, samples
 
 FLEET = Fleet(UnitSettings(site="Riverside", interval_hours=4))
@@ -200,3 +202,24 @@ def test_an_outage_holds_back_silence_and_nothing_else(api, alerts, monkeypatch)
         assert states()["silence"] == "unacknowledged"
     handling.close(alerts, Choice(id=silence.episode), "Ana", "The monitor is away for repair")
     assert "silence" not in states()
+
+
+def test_nobody_waits_for_a_database_that_is_known_to_hang(settings, alerts, monkeypatch):
+    monkeypatch.setattr(hangs, "CONNECT_SECONDS", 2)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        url = f"postgresql://127.0.0.1:{mute.getsockname()[1]}/x"
+        hanging = AlertList(replace(settings, postgres_url=url), alerts.fleet)
+        with pytest.raises(DgawatchError):
+            hanging.journal.sync()
+        mute.accept()[0].close()
+
+        handling.acknowledge(hanging, ARC, "Ana")
+        mute.setblocking(False)
+        with pytest.raises(BlockingIOError):  # Nobody has called again.
+            mute.accept()
+    assert arc(alerts).state == "acknowledged"
+
+    alerts.journal.sync()
+    handling.assign(alerts, ARC, "Ana", "Ben")
+    empty_redis_of_handling(alerts)
+    assert (arc(alerts).state, arc(alerts).owner) == ("acknowledged", "Ben")
