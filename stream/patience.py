@@ -22,7 +22,8 @@ def patience(*errors: type[Exception], seconds: float = 0.5, then: str = "Trying
 
     def warn(state: Any) -> None:
         if state.attempt_number % 60 == 1:
-            log.warning("%s. %s.", str(state.outcome.exception()).rstrip("."), then)
+            error = state.outcome.exception()
+            log.warning("%s. %s.", (str(error) or error.__doc__ or "").rstrip("."), then)
 
     return retry(retry=retry_if_exception_type(errors), wait=wait_fixed(seconds), before_sleep=warn)
 

@@ -44,8 +44,8 @@ class Desk:
         self.live_fleet = LiveFleet(self.store.client, fleet)
         self.lock = threading.RLock()
         self.meanwhile: list[Meanwhile] = []
-        self.interrupted: set[int] = set()
-        """Partitions with results that may be published but are not saved."""
+        self.interrupted: dict[int, int] = {}
+        """By partition, the offset up to which results may be published but were not saved."""
         self.has_stale = threading.Event()
         self.history_is_down = False
         self._name = f"{socket.gethostname()}:{os.getpid()}"
@@ -79,7 +79,7 @@ class Desk:
         if self.store.progress(partition) != progress:  # What was loaded may be incomplete.
             raise Overtaken
         if judged:
-            self.interrupted.add(partition)
+            self.interrupted[partition] = reached["offset"]
         self.outbox.deliver(
             (ALERTS, partition, alert.transformer, msgspec.json.encode(alert)) for alert in alerts
         )
@@ -90,7 +90,7 @@ class Desk:
         saved = self.store.save(partition, progress, update, **reached)
 
         if judged:
-            self.interrupted.discard(partition)
+            del self.interrupted[partition]
         for kept in self.meanwhile:
             if (kept.partition, kept.revision) == (partition, progress.revision):
                 kept.revision = saved.revision

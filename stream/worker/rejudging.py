@@ -73,7 +73,9 @@ def judge_again(
 
         with desk.lock:
             progress = desk.store.progress(partition)
-            if progress.revision != meanwhile.revision or partition in desk.interrupted:
+            # Another worker may have finished the step that was interrupted here.
+            is_half_done = desk.interrupted.get(partition, 0) > (progress.offset or 0)
+            if progress.revision != meanwhile.revision or is_half_done:
                 raise Overtaken
             units, _ = desk.store.load(partition, keys)
             units.set_aside_us[:] = [

@@ -128,6 +128,20 @@ def test_a_failure_at_each_step_still_pages_once(bench, monkeypatch):
     assert bench.pages() == ["alarm"]
 
 
+def test_it_goes_on_once_another_worker_has_finished_an_interrupted_step(bench, monkeypatch):
+    def fail(*_):
+        raise KafkaUnavailable
+
+    bench.send(*PAST, LATE_ARC)
+    with monkeypatch.context() as patch, pytest.raises(KafkaUnavailable):
+        patch.setattr(Outbox, "deliver", fail)
+        bench.send(*monitored("t1", [5]))
+    with pytest.raises(Overtaken):
+        bench.take_turn()
+    bench.send(*monitored("t1", [5]), processor=Processor(bench.settings, Fleet()))
+    bench.finish()
+
+
 def test_a_clock_that_jumped_ahead_hides_nothing_that_follows(bench):
     bench.send(*monitored("t1", range(100, 20, -1)), *monitored("t1", [0]))
     bench.send(*monitored("t1", range(20, 15, -1), QUIET | {"c2h2": 12}))
