@@ -7,7 +7,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,6 +20,7 @@ LOCK_FILE = "up.lock"
 BACKUP_MARK = b"dgawatch backup, format 1"
 NOT_BACKED_UP = {LOCK_FILE, "logs"}
 UNPACKING = "restoring"
+WORK_PREFIX, WORK_SUFFIX = "dgawatch-backup-", ".partial"
 
 
 class FolderInUse(DgawatchError):
@@ -66,7 +67,7 @@ def back_up(folder: Path, archive: Path) -> None:
     if not archive.parent.is_dir() or archive.resolve().is_relative_to(folder.resolve()):
         raise DgawatchError(f"Cannot write {archive}. Name a folder that exists, outside {folder}.")
     with ExitStack() as stack:
-        work = Path(stack.enter_context(TemporaryDirectory(".partial", dir=archive.parent)))
+        work = stack.enter_context(_work_folder(archive.parent))
         try:
             stack.enter_context(sole_use(folder))
         except FolderInUse:
@@ -75,6 +76,24 @@ def back_up(folder: Path, archive: Path) -> None:
             copy_running(folder, folder := work / "data", servers["postgres_url"])
         _zip(folder, work / archive.name)
         (work / archive.name).rename(archive)
+
+
+@contextmanager
+def _work_folder(parent: Path) -> Iterator[Path]:
+    """First delete the copies that killed backups left here. They would fill the disk."""
+    for left in parent.glob(f"{WORK_PREFIX}*{WORK_SUFFIX}/{LOCK_FILE}"):
+        with suppress(OSError), left.open("r+") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if lock.read():  # Or its backup is only starting.
+                shutil.rmtree(left.parent)
+    with (
+        TemporaryDirectory(WORK_SUFFIX, WORK_PREFIX, parent) as work,
+        Path(work, LOCK_FILE).open("w") as lock,
+    ):
+        with suppress(OSError):  # Some network shares have no locks.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            print(os.getpid(), file=lock, flush=True)
+        yield Path(work)
 
 
 def _zip(folder: Path, archive: Path) -> None:

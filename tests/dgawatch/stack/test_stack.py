@@ -203,3 +203,13 @@ def test_up_refuses_a_folder_that_is_in_use_or_half_restored(dgawatch, site):
         assert f"in use by dgawatch process {os.getpid()}" in dgawatch("up", settings=site).stderr
     (site.data_dir / UNPACKING).mkdir()
     assert "restore again" in dgawatch("up", settings=site).stderr
+
+
+@pytest.mark.usefixtures("backup")
+def test_a_backup_deletes_a_killed_one_s_copy_and_spares_a_running_one_s(tmp_path):
+    killed, running = (tmp_path / f"dgawatch-backup-{name}.partial" for name in "ab")
+    with sole_use(killed):
+        (killed / "passwords.json").touch()
+    with sole_use(running):
+        back_up(tmp_path / "original", tmp_path / "next.zip")
+    assert list(tmp_path.glob("*.partial")) == [running]
