@@ -23,7 +23,7 @@ from dgawatch.stack.child import Child
 from dgawatch.stack.local_stack import LocalStack
 from stream.kafka.clients import confluent_config
 from stream.kafka.outbox import Letter
-from stream.kafka.topics import READINGS, WORKERS, admin_client, home_partition
+from stream.kafka.topics import READINGS, WORKERS, admin_client, consumer_lag, home_partition
 from stream.messages import Reading
 from stream.patience import OUTAGES
 from stream.stores.state_store import StateStore, connect_redis
@@ -152,13 +152,28 @@ class Rig:
         self.until(lambda: time.monotonic() >= end)
 
     def until(self, condition: Callable[[], object], pause: float = 0.2) -> None:
-        def supervised() -> object:
-            self.stack.supervise()
-            with suppress(*OUTAGES):
-                return condition()
-            return False
+        outage = None
 
-        wait_until(supervised, PATIENCE_SECONDS, pause)
+        def supervised() -> object:
+            nonlocal outage
+            self.stack.supervise()
+            try:
+                outage = None
+                return condition()
+            except OUTAGES as error:
+                outage = error
+                return False
+
+        try:
+            wait_until(supervised, PATIENCE_SECONDS, pause)
+        except TimeoutError as error:
+            why = outage or f"lag {self._lags()}"
+            raise TimeoutError(f"{error} for {condition.__qualname__}: {why}") from None
+
+    def _lags(self) -> dict[str, int]:
+        with suppress(*OUTAGES):
+            return {group: sum(lag.values()) for group, lag in consumer_lag(self.settings).items()}
+        return {}
 
 
 def _family(child: Child) -> list[psutil.Process]:
