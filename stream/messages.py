@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from models.channels import CHANNELS, GAS_CHANNELS
 from models.gases import FAULTS, GASES, JUDGED_GASES, RATIOS
 from models.readings import Readings, Source
-from models.verdicts import AlertKind, AlertState
+from models.verdicts import KINDS, AlertKind, AlertState
 
 LIVE = "live"
 MAX_MESSAGE_BYTES = 512 * 1024
@@ -54,7 +54,7 @@ class Reading(_Gases):
     """The change that is loading it from a file."""
     remark: str = ""
     """Who recorded an operator event, and why."""
-    kinds: tuple[AlertKind, ...] | None = None
+    kinds: Annotated[tuple[AlertKind, ...], Meta(max_length=len(KINDS))] | None = None
     """What a close ends, if not every kind. Its gases are the levels that it accepts."""
 
 

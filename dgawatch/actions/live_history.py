@@ -21,7 +21,7 @@ from models.engine.snapshot import snapshot
 from models.errors import DgawatchError
 from models.learning.model import default_model
 from models.names import bare_name, clean_name
-from models.readings import SECOND_US, Readings, Source, to_datetime
+from models.readings import SECOND_US, Readings, to_datetime
 from models.units import Fleet
 from models.verdicts import Status
 from stream.kafka.decoding import CLOCK_TOLERANCE_US
@@ -131,8 +131,7 @@ def _plan(
             joined = pl.concat([past, added.select(past.columns)], how="vertical_relaxed")
             whole = histories.in_sample_order(starts.after(joined), group)[1]
             states, _, _ = judge_history(whole, default_model(), trial, starts.states)
-            newer = (states["last_us"] > units.states["last_us"][part])[:, Source.monitor]
-            units.advanced_at[part][newer] = time.time()
+            units.advanced_at[part][counts[-1] > 0] = 0
             units.states[part] = states
             units.rows[part] += counts[-1]
         first = part.stop

@@ -35,11 +35,13 @@ from stream.stores.state_store import connect_redis
 
 PREFIX = "dgawatch:handling:1:"
 UNARCHIVED, UNSETTLED, COPIED = (PREFIX + name for name in ("unarchived", "unsettled", "copied"))
-ENDED, CHANGES = PREFIX + "ended", PREFIX + "changes"
+ENDED, CHANGES, COPYING = (PREFIX + name for name in ("ended", "changes", "copying"))
+ROWS_PER_COPY = 5000
 LOGGED_CHANGES, MOST_KEPT = 1000, 300_000
 HANGING = PREFIX + "hanging"
 """Set by whoever has waited for PostgreSQL in vain, so that the next person need not."""
 SLOW_SECONDS, HANGING_SECONDS = 1, 60
+ENDED_KEPT_SECONDS = 24 * 3600
 WRITE_LOCK = 0xD6A0011
 COLUMNS = ", ".join(Entry.__struct_fields__)
 INSERT = f"""
@@ -87,15 +89,25 @@ class Journal:
             if waiting := self._redis.hgetall(UNARCHIVED):
                 archive(connection, list(map(_decode, waiting.values())))
                 self._redis.hdel(UNARCHIVED, *waiting)
-            with self._redis.pipeline() as pipeline, suppress(redis.WatchError):
-                pipeline.watch(COPIED)  # If Redis is emptied meanwhile, the next sync starts over.
-                copied = int(pipeline.get(COPIED) or 0)
-                query = f"{SELECT} sequence > %s AND {NO_DELIVERY}"
-                rows: dict[int, str] = dict(connection.execute(query, [copied]).fetchall())
-                if rows or not pipeline.exists(COPIED):
-                    pipeline.multi()
-                    _copy(pipeline, map(_decode, rows.values()))
-                    pipeline.set(COPIED, max(rows, default=copied)).execute()
+            while self._copy_some(connection):
+                pass
+
+    def _copy_some(self, connection: psycopg.Connection) -> bool:
+        """Return whether there may be more. Redis counts as whole only after the last."""
+        with self._redis.pipeline() as pipeline, suppress(redis.WatchError):
+            pipeline.watch(COPIED, COPYING)  # If Redis is emptied meanwhile, the next starts over.
+            copied = int(pipeline.get(COPYING) or 0)
+            query = f"{SELECT} sequence > %s AND {NO_DELIVERY} ORDER BY 1 LIMIT {ROWS_PER_COPY}"
+            rows: dict[int, str] = dict(connection.execute(query, [copied]).fetchall())
+            if rows or not pipeline.exists(COPIED):
+                pipeline.multi()
+                _copy(pipeline, map(_decode, rows.values()))
+                pipeline.set(COPYING, max(rows, default=copied))
+                if len(rows) < ROWS_PER_COPY:
+                    pipeline.set(COPIED, "")
+                pipeline.execute()
+            return len(rows) == ROWS_PER_COPY
+        return False
 
     def entries(self, episodes: Sequence[str]) -> dict[str, list[Entry]]:
         """Return all but the deliveries, for each episode. The lists are shared: change none."""
@@ -132,6 +144,7 @@ class Journal:
     def settle(self) -> None:
         """Keep `unsettled` short: drop the episodes that have ended and need nobody."""
         now = datetime.now(UTC)
+        self._redis.zremrangebyscore(ENDED, "-inf", now.timestamp() - ENDED_KEPT_SECONDS)
         for episode, entries in self.entries(self.unsettled()).items():
             report = latest_report(entries)
             if report and report.ending and not fold(entries, report, False, {}, now).is_listed:

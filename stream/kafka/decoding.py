@@ -172,19 +172,22 @@ def _decode_carefully(record: Record) -> list[Reading | Refusal]:
         sizes = f"The message has {len(value)} bytes; the limit is {MAX_MESSAGE_BYTES}."
         return [Refusal("too large", f"{sizes} Split it.", value)]
     try:
-        items = _parse(value)
-    except (ValueError, RecursionError) as error:
+        return _decode_items(_parse(value), value, record.timestamp)
+    except (ValueError, RecursionError) as error:  # Any step may find the nesting too deep.
         return [Refusal("malformed", NOT_A_READING.format(error), value)]
+
+
+def _decode_items(items: Any, value: bytes, received_ms: int) -> list[Reading | Refusal]:
     if not isinstance(items, list):
-        return [_decode_one(items, value, record.timestamp)]
+        return [_decode_one(items, value, received_ms)]
     results, scraps = [], []
     for item in items:
         if len(payload := _as_json(item).encode()) < SHORTEST_READING_BYTES:
             scraps.append((item, payload))
         else:
-            results.append(_decode_one(item, payload, record.timestamp))
+            results.append(_decode_one(item, payload, received_ms))
     if len(scraps) < 2:
-        return results + [_decode_one(*scrap, record.timestamp) for scrap in scraps]
+        return results + [_decode_one(*scrap, received_ms) for scrap in scraps]
     # With a reject for each item, an array of bare numbers would grow 150-fold.
     reason = (
         f"{len(scraps)} items of an array are too short to be readings. Send objects that each "
@@ -197,11 +200,11 @@ def decode_each(body: bytes, received_ms: int, most: int) -> list[Reading | Refu
     """Return an outcome for each item, in order, or one refusal for the whole."""
     try:
         items = _parse(body)
+        if len(items := items if isinstance(items, list) else [items]) > most:
+            return [Refusal("too large", f"Send at most {most:,} readings at a time.", body)]
+        return [_decode_one(item, _as_json(item).encode(), received_ms) for item in items]
     except (ValueError, RecursionError) as error:
         return [Refusal("malformed", NOT_A_READING.format(error), body)]
-    if len(items := items if isinstance(items, list) else [items]) > most:
-        return [Refusal("too large", f"Send at most {most:,} readings at a time.", body)]
-    return [_decode_one(item, _as_json(item).encode(), received_ms) for item in items]
 
 
 def _parse(value: bytes) -> Any:

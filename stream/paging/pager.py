@@ -42,6 +42,8 @@ class Followed(msgspec.Struct):
     """The addresses that have ever been paged, and so hear of the end."""
     is_quiet: bool = False
     is_shelved: bool = False
+    heard_at: float = 0
+    """When it last changed without a page. A rename ends it, and then takes it up again."""
 
 
 class Pager:
@@ -70,7 +72,7 @@ class Pager:
                     self._changes.heard.append(alert_id)
                     self._take(report.episode, "engine", report, now, alert_id)
                 elif known:
-                    known.report = report
+                    known.report, known.heard_at = report, now
                     self._changes.followed[report.episode] = known
 
     def observe(
@@ -133,7 +135,7 @@ class Pager:
                 if not followed.report.ending:
                     if key not in self._gone and followed.report.episode in heeded:
                         self._page_those_due(key, followed, now)
-                elif now - followed.since > ENDED_KEPT_SECONDS:
+                elif now - max(followed.since, followed.heard_at) > ENDED_KEPT_SECONDS:
                     del self._followed[key]
                     self._changes.followed[key] = None
 

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from itertools import batched, groupby
 from typing import Any, NoReturn
 
 import msgspec
@@ -22,22 +23,28 @@ from stream.stores.staleness import Need, Stale
 from stream.stores.standing_alerts import AlertRecord, as_known
 from stream.stores.state_store import Overtaken, Progress, Update
 from stream.worker.desk import Desk
-from stream.worker.rejudging import HistoryBehind, judge_again, revise_rows
+from stream.worker.rejudging import HistoryBehind, Marks, judge_again, revise_rows
 
 log = logging.getLogger(__name__)
 
 LOOK_EVERY_SECONDS = 0.2
 BACKFILL_PAUSE_NS = 2 * 10**9
+WORK_PER_LOOK = 5
+"""Looking over a large fleet's marks takes seconds, so so many times as long goes to the work."""
 ROWS_PER_REVISION = 50_000  # The archiver's other work waits behind these.
 HISTORY_LENGTHS = """
 SELECT namespace, transformer, (SELECT count(*) FROM readings WHERE transformer_id = id)
-FROM transformers WHERE kafka_partition = %s
+FROM transformers WHERE id = ANY(%s)
 """
+UNITS_PER_COUNT = 100
 LAST_NOTICES = """
 SELECT DISTINCT ON (namespace, transformer, kind) alerts.*
 FROM alerts JOIN transformers USING (namespace, transformer)
 WHERE kafka_partition = %s ORDER BY namespace, transformer, kind, sequence DESC
 """
+
+type Job = tuple[Need, int, Marks]
+"""Transformers of one partition that need the same."""
 
 
 class Caretaker:
@@ -45,6 +52,7 @@ class Caretaker:
         self._desk, self._store = desk, desk.store
         self._positions = Positions(desk.settings)
         self._caught_up_at: dict[int, int] = {}
+        self._plans: dict[Need, tuple[list[int], float, Iterator[Job]]] = {}
 
     @patience(*OUTAGES, Overtaken, HistoryBehind)
     def run(self, partitions: Callable[[], Collection[int]]) -> NoReturn:
@@ -108,9 +116,13 @@ class Caretaker:
         """Mark every transformer, and recall from the log what people have been told."""
         update, marks = Update(), self._store.entries("stale", partition)
         update.stale = dict.fromkeys(marks)
-        for namespace, name, rows in connection.execute(HISTORY_LENGTHS, [partition]):
-            mark = Stale(Need.judgement, rows, rebuilt=True)
-            update.stale[namespace, name] = mark.after(marks.get((namespace, name)))
+        own = "SELECT id FROM transformers WHERE kafka_partition = %s"
+        ids = [number for (number,) in connection.execute(own, [partition])]
+        for some in batched(ids, UNITS_PER_COUNT, strict=False):
+            for namespace, name, rows in connection.execute(HISTORY_LENGTHS, [list(some)]):
+                mark = Stale(Need.judgement, rows, rebuilt=True)
+                update.stale[namespace, name] = mark.after(marks.get((namespace, name)))
+            self._desk.on_progress()
         for row in connection.cursor(row_factory=dict_row).execute(LAST_NOTICES, [partition]):
             alert = as_known(msgspec.convert(row, AlertMessage))
             record = AlertRecord(alert, 0, None if alert.state == "firing" else 1)
@@ -159,20 +171,30 @@ class Caretaker:
             self._desk.commit(partition, progress, update, **reached)
 
     def _work(self, connection: psycopg.Connection, partitions: list[int], up_to: Need) -> bool:
+        planned_for, until, jobs = self._plans.get(up_to) or ([], 0, iter(()))
+        is_current = planned_for == partitions and time.monotonic() < until
+        if not (job := next(jobs, None) if is_current else None):
+            began, jobs = time.monotonic(), self._jobs(partitions, up_to)
+            job, now = next(jobs, None), time.monotonic()
+            self._plans[up_to] = partitions, now + WORK_PER_LOOK * (now - began), jobs
+        if job:
+            need, partition, marks = job
+            work = revise_rows if need >= Need.revised_rows else judge_again
+            work(self._desk, self._positions, connection, partition, marks)
+        return bool(job)
+
+    def _jobs(self, partitions: list[int], up_to: Need) -> Iterator[Job]:
+        """Yield the most urgent first, and of those the partition that has waited longest."""
         paused_since = time.time_ns() - BACKFILL_PAUSE_NS
-        due = [
-            (mark.need, mark.marked_ns, partition, key, mark)
+        due = sorted(
+            (mark.need, partition, mark.marked_ns, key, mark)
             for partition in partitions
             for key, mark in self._store.entries("stale", partition).items()
             if mark.need <= up_to and not (mark.backfill and mark.marked_ns > paused_since)
-        ]
-        if not due:
-            return False
-        need, _, partition, *_ = min(due)
-        marks = {key: mark for n, _, p, key, mark in sorted(due) if (n, p) == (need, partition)}
-        revising = need >= Need.revised_rows
-        lengths = {key: mark.rows for key, mark in marks.items()}
-        group = next(in_groups(lengths, ROWS_PER_REVISION if revising else ROWS_PER_READ))
-        work = revise_rows if revising else judge_again
-        work(self._desk, self._positions, connection, partition, {key: marks[key] for key in group})
-        return True
+        )
+        lots = [list(lot) for _, lot in groupby(due, lambda entry: entry[:2])]
+        for lot in sorted(lots, key=lambda lot: (lot[0][0], lot[0][2])):
+            (need, partition, *_), marks = lot[0], {key: mark for *_, key, mark in lot}
+            most = ROWS_PER_REVISION if need >= Need.revised_rows else ROWS_PER_READ
+            for group in in_groups({key: mark.rows for key, mark in marks.items()}, most):
+                yield need, partition, {key: marks[key] for key in group}

@@ -20,6 +20,7 @@ from stream.kafka.outbox import Letter
 from stream.kafka.topics import ASSESSMENTS, READINGS, REJECTS, home_partition
 from stream.settings import Settings
 from stream.stores.fleet_store import settings_digest
+from stream.stores.fleet_view import CATCHING_UP_SECONDS
 from stream.stores.standing_alerts import open_alerts
 from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, Progress, Update
 from stream.stores.stored_units import StoredUnits
@@ -133,11 +134,15 @@ def _note_arrivals(units: StoredUnits, batch: Batch, assessed: Assessments, now:
     unit = batch.readings.unit
     is_news = (assessed.quality != Quality.duplicate) & (assessed.quality != Quality.late)
     is_news &= batch.readings.source == watched_source(units.states)[unit]
-    units.advanced_at[unit[is_news]] = now
+    # A file's old readings are no sign of life, though its unit is not silent before they end.
+    is_loaded = batch.load_ids != 0
+    is_arriving = (units.rows == 0) | (now - units.advanced_at <= CATCHING_UP_SECONDS)
+    units.advanced_at[unit[is_news & (~is_loaded | is_arriving[unit])]] = now
     units.rows[:] += np.bincount(unit, minlength=len(units.keys))
     last_rows = np.zeros(len(units.keys), np.intp)
     last_rows[unit] = np.arange(len(unit))
     units.in_backfill[:] = batch.backfill[last_rows]
+    units.advanced_at[is_loaded[last_rows] & ~units.in_backfill] = 0
 
 
 def _counts(readings: int, latency_seconds: float) -> dict[str, float]:

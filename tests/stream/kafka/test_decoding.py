@@ -48,6 +48,17 @@ def test_times_are_exact_among_any_number_of_ordinary_ones(count, odd):
     assert [m.time for m in batch.messages()] == list(map(datetime.fromisoformat, times))
 
 
+@pytest.mark.parametrize("depth", range(10_000, 80_000, 10_000))
+def test_deep_nesting_is_rejected_at_any_depth(depth):
+    batch, rejects = decoded(b"[%b1%b]" % (b'{"a":' * depth, b"}" * depth), GOOD)
+    assert (len(batch), len(rejects)) == (1, 1)
+
+
+def test_a_close_cannot_name_more_kinds_than_there_are():
+    close = GOOD | {"source": "close", "remark": "Ana: done", "kinds": ["level"] * 6}
+    assert "kinds" in decoded(close)[1][0].reason
+
+
 def test_one_name_in_two_namespaces_is_two_units():
     batch, _ = decoded([GOOD, GOOD | {"namespace": "trial"}], GOOD)
     assert batch.units == [("live", "north-t1"), ("trial", "north-t1")]

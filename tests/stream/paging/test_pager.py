@@ -150,6 +150,16 @@ def test_a_rename_keeps_the_handling_in_either_order(tmp_path):
         night.ledger.close()
 
 
+def test_a_rename_of_an_old_alarm_does_not_stop_its_reminders(night):
+    night.hear()
+    night.do("shelved", 30 * 60)
+    night.wait(25 * 60)
+    night.hear(pages=False, revision=2, state="resolved", ending="withdrawn")
+    night.wait(1)
+    night.hear(pages=False, revision=3, transformer="renamed", already_told=True)
+    assert [report.transformer for report in night.pager.standing()] == ["renamed"]
+
+
 def test_an_alert_that_left_with_no_word_is_not_repeated(night):
     night.hear()
     night.pager.check_standing(set())
