@@ -42,7 +42,7 @@ def configured_values() -> dict[str, Any]:
     path = _settings_file()
     values = {}
     try:
-        if path != DEFAULT_FILE or os.access(path, os.F_OK):
+        if has_settings_file():
             values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise _bad_settings(error) from None
@@ -80,6 +80,10 @@ def child_environment(settings: Settings) -> dict[str, str]:
 
 def data_dir(settings: Settings) -> Path:
     return settings.data_dir or platformdirs.user_data_path("dgawatch")
+
+
+def has_settings_file() -> bool:
+    return _settings_file() != DEFAULT_FILE or os.access(DEFAULT_FILE, os.F_OK)
 
 
 def _settings_file() -> Path:

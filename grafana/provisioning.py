@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import psycopg
 import yaml
@@ -90,7 +90,7 @@ def _data_sources(
             **PROMETHEUS,
             "name": "dgawatch metrics",
             "access": "proxy",
-            "url": literal(settings.prometheus_url),
+            **_prometheus_access(settings.prometheus_url),
             "jsonData": {"timeInterval": f"{SCRAPE_SECONDS}s"},
         },
         {
@@ -123,3 +123,15 @@ def _write(path: Path, text: str, mode: int) -> None:
         path, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)
     ) as file:
         file.write(text)
+
+
+def _prometheus_access(address: str) -> dict[str, object]:
+    """Every viewer can see a data source's URL, so a login goes beside it."""
+    url = urlsplit(address)
+    access: dict[str, object] = {
+        "url": literal(url._replace(netloc=url.netloc.rpartition("@")[2]).geturl())
+    }
+    if url.username:
+        access |= {"basicAuth": True, "basicAuthUser": literal(unquote(url.username))}
+        access["secureJsonData"] = {"basicAuthPassword": literal(unquote(url.password or ""))}
+    return access

@@ -16,6 +16,7 @@ from models.readings import Readings, Source
 from models.verdicts import KINDS, AlertKind, AlertState
 
 LIVE = "live"
+LOAD_FIELD = "dgawatch_load"  # No sender's own field is named so.
 MAX_MESSAGE_BYTES = 512 * 1024
 MAX_REMARK_LENGTH = 2000
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -50,7 +51,7 @@ class Reading(_Gases):
 
     backfill: bool = False
     """Part of a unit's past: its alerts page only if they still stand when the past ends."""
-    load_id: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    load_id: Annotated[int, Meta(ge=0, lt=2**31)] = msgspec.field(default=0, name=LOAD_FIELD)
     """The change that is loading it from a file."""
     remark: str = ""
     """Who recorded an operator event, and why."""

@@ -1,5 +1,6 @@
 """The test servers as containers, with the images and broker settings of docker-compose.yml."""
 
+import re
 import secrets
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ import yaml
 from msgspec.structs import replace
 
 COMPOSE_FILE = Path(__file__).resolve().parents[1] / "docker-compose.yml"
+KAFKA_LOGIN = "KAFKA_LISTENER_NAME_HOST_PLAIN_SASL_JAAS_CONFIG"
 
 
 def docker_answers():
@@ -27,7 +29,12 @@ def container_servers(base):
     password = secrets.token_hex(24)
     kafka = f"127.0.0.1:{base.kafka_port}"
     overrides = {
-        "kafka": {"KAFKA_ADVERTISED_LISTENERS": f"INSIDE://localhost:9092,HOST://{kafka}"},
+        "kafka": {
+            "KAFKA_ADVERTISED_LISTENERS": f"INSIDE://localhost:9092,HOST://{kafka}",
+            KAFKA_LOGIN: re.sub(
+                r"\$\{.*\}", password, services["kafka"]["environment"][KAFKA_LOGIN]
+            ),
+        },
         "redis": {"REDISCLI_AUTH": password},
         "postgres": {"POSTGRES_PASSWORD": password},
     }
@@ -46,6 +53,9 @@ def container_servers(base):
         yield replace(
             base,
             kafka_servers=kafka,
+            kafka_security="SASL_PLAINTEXT",
+            kafka_username="dgawatch",
+            kafka_password=password,
             redis_url=f"redis://:{password}@127.0.0.1:{base.redis_port}/0",
             postgres_url=f"postgresql://dgawatch:{password}@127.0.0.1:{base.postgres_port}/dgawatch",
         )

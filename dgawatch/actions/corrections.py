@@ -1,7 +1,7 @@
 """Correct a reading's values, or take readings out of the judgement."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from psycopg.rows import dict_row
 
@@ -17,7 +17,8 @@ from stream.stores.edits import mark_wrong, put_in, take_out
 from stream.stores.histories import unit_ids
 from stream.stores.starting_states import require_kept
 
-WITHIN = "transformer_id = %s AND source = %s AND time BETWEEN %s AND %s"
+WITHIN = "transformer_id = %s AND source = %s AND {} BETWEEN %s AND %s"
+NOON_IF_DATED = "time + CASE WHEN time::time = '00:00' THEN interval '12 hours' ELSE '0' END"
 MOST_LISTED = 10
 
 
@@ -39,7 +40,8 @@ def correct(
         if source not in ("monitor", "lab"):
             raise DgawatchError(f"A {source} measures nothing. Retract it, and record another.")
         place = [unit, source, *when.bounds(source == "monitor")]
-        query = f"SELECT * FROM readings WHERE {WITHIN} ORDER BY time, arrival"
+        within = _within(source, when, when)
+        query = f"SELECT * FROM readings WHERE {within} ORDER BY time, arrival"
         found = database.cursor(row_factory=dict_row).execute(query, place).fetchall()
         if not found:
             raise _nothing_there(site, name, place)
@@ -58,7 +60,7 @@ def correct(
         moves = ", ".join(f"{c} from {_text(old[c])} to {_text(v)}" for c, v in changed.items())
         summary = f"correction of {name}'s {source} reading of {_when(site, old['time'])}: {moves}"
         change = add_change(database, "correct", summary, by, reason)
-        take_out(database, change.id, f"{WITHIN} AND arrival = %s", [*place, old["arrival"]])
+        take_out(database, change.id, f"{within} AND arrival = %s", [*place, old["arrival"]])
         put_in(database, change.id, change.id, {**changed, "quality": "late"})
         require_kept(database, change.id)
         mark_wrong(database, change.id)
@@ -82,7 +84,8 @@ def retract(
         name, unit, source = _find(site, name, source)
         timed = source == "monitor"
         place = [unit, source, start.bounds(timed)[0], end.bounds(timed)[1]]
-        query = f"SELECT time, arrival FROM readings WHERE {WITHIN} ORDER BY time, arrival"
+        within = _within(source, start, end)
+        query = f"SELECT time, arrival FROM readings WHERE {within} ORDER BY time, arrival"
         found = database.execute(query, place).fetchall()
         if not (found := found[sample - 1 : sample] if sample else found):
             raise _nothing_there(site, name, place)
@@ -90,13 +93,20 @@ def retract(
         summary = f"retraction of {len(found):,} of {name}'s {source} rows, {period}"
         change = add_change(database, "retract", summary, by, reason)
         if sample:
-            take_out(database, change.id, f"{WITHIN} AND arrival = %s", [*place, found[0][1]])
+            take_out(database, change.id, f"{within} AND arrival = %s", [*place, found[0][1]])
         else:
-            take_out(database, change.id, WITHIN, place)
+            take_out(database, change.id, within, place)
         require_kept(database, change.id)
         mark_wrong(database, change.id)
         ask_to_judge(database, [unit], change.id)
     return change
+
+
+def _within(source: str, start: Span, end: Span) -> str:
+    """A date that was stored as midnight UTC is, further west, in the day before."""
+    are_days = start.start != start.end and end.start != end.end
+    is_west = (start.start.utcoffset() or timedelta()) < timedelta()
+    return WITHIN.format(NOON_IF_DATED if source == "lab" and are_days and is_west else "time")
 
 
 def _check_values(values: Mapping[str, float | None]) -> None:

@@ -15,11 +15,16 @@ from dgawatch.files.reader import read_cases
 from dgawatch.settings import load_settings
 from models.errors import DgawatchError
 from models.gases import FAULTS
+from stream.messages import LIVE
 from stream.retraining.cases import Finding, finding_from_history
 
 
-def findings_in_file(path: Path, options: ReadOptions) -> list[Finding]:
-    rows = read_cases(path, options, load_fleet(load_settings().fleet_file))
+def findings_in_file(
+    connection: psycopg.Connection, path: Path, options: ReadOptions
+) -> list[Finding]:
+    live = connection.execute("SELECT transformer FROM transformers WHERE namespace = %s", [LIVE])
+    fleet = load_fleet(load_settings().fleet_file)
+    rows = read_cases(path, options, fleet, [name for (name,) in live])
     if rows.gases is None:
         raise DgawatchError(f"{path} holds ratios, but the live model learns from the five gases.")
     gases, usable = complete_samples(path, rows)

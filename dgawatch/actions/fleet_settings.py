@@ -7,8 +7,9 @@ from pathlib import Path
 
 import psycopg
 
+from dgawatch.actions.fleet_at_start import FleetFile, checked_fleet_file
 from dgawatch.actions.site import IS_RECORDED, NOTHING_DONE, Site, author, wait_for_none
-from dgawatch.files.fleet_file import fleet_text, some_names
+from dgawatch.files.fleet_file import some_names
 from grafana.database_access import record_limits
 from models.errors import DgawatchError
 from models.fleet_toml import parse_fleet
@@ -18,7 +19,6 @@ from models.verdicts import Status
 from stream.messages import LIVE
 from stream.patience import OUTAGES, patiently
 from stream.settings import Settings
-from stream.sources.listing import load_monitors
 from stream.stores.changes import Change, add_change, changes_locked, read_changes
 from stream.stores.fleet_store import (
     FLEET_KEY,
@@ -46,8 +46,8 @@ def apply_fleet(
     if not (path := settings.fleet_file):
         raise DgawatchError("fleet_file is not set. Set it in dgawatch.toml.")
     by = author(by, reason)
-    fleet = parse_fleet(text := fleet_text(path), path)
-    load_monitors(path)
+    file = checked_fleet_file(settings, path, keep_copy=not dry_run)
+    fleet, text = file.fleet, file.text
     with Site(settings) as site:
         database = site.database
         site.wait_for_history(NOTHING_DONE)
@@ -69,12 +69,12 @@ def apply_fleet(
     return change, _moved(before, {name: after[name][0] for name in affected if name in after})
 
 
-def adopt_at_start(settings: Settings) -> None:
+def adopt_at_start(settings: Settings, file: FleetFile) -> None:
     """Store the fleet file if it has been edited. With PostgreSQL down, go on trying aside."""
-    if not (path := settings.fleet_file):
+    # An empty file may be a failed save, or the stand-in for none. Only `fleet apply` takes one.
+    if not ((path := settings.fleet_file) and file.is_as_saved and (text := file.text).strip()):
         return
-    text, edited_at = fleet_text(path), max(path.stat().st_mtime, path.stat().st_ctime)
-    load_monitors(path)  # Refuses a password, which must not be stored.
+    edited_at = max(path.stat().st_mtime, path.stat().st_ctime)
 
     def adopt() -> None:
         with Site(settings) as site:
@@ -86,7 +86,7 @@ def adopt_at_start(settings: Settings) -> None:
             adopt()
         except OUTAGES:
             with Site(settings) as site:
-                if text and not site.store.client.exists(FLEET_KEY):
+                if not site.store.client.exists(FLEET_KEY):
                     raise
             threading.Thread(target=patiently, args=[adopt], daemon=True).start()
 

@@ -67,7 +67,7 @@ def close(alerts: AlertList, choice: Choice, by: str, reason: str) -> list[Handl
     by, reason = _said(by, "author"), _said(reason, "reason")
     if choice.transformer:  # The author means the alerts of all that has been sent so far.
         with Site(alerts.settings) as site:
-            name = _require_known(alerts, choice.namespace, choice.transformer)
+            name = known_name(alerts, choice.namespace, choice.transformer)
             site.wait_for_workers("Nothing was closed", [site.home(name)])
     chosen = _standing(_chosen(alerts, choice))
     if engines := [
@@ -93,7 +93,7 @@ def declare_outage(
     else:
         _require_within(until, LONGEST_OUTAGE, "An outage", alerts)
         if unit:
-            _require_known(alerts, LIVE, unit)
+            known_name(alerts, LIVE, unit)
         elif site not in {each.site for each in (fleet.defaults, *fleet.transformers.values())}:
             raise DgawatchError(f"No transformer in the fleet file has the site {site!r}.")
         reason = _said(reason, "reason")
@@ -112,7 +112,7 @@ def _chosen(alerts: AlertList, choice: Choice) -> list[Handled]:
             raise DgawatchError(f"No alert has the id {choice.id!r}.")
         chosen = [alert]
     else:
-        name = _require_known(alerts, choice.namespace, choice.transformer)
+        name = known_name(alerts, choice.namespace, choice.transformer)
         opened = alerts.open((choice.namespace, name))
         if not (chosen := [a for a in opened if choice.kind in ("", a.report.kind)]):
             kinds = ", ".join(sorted({alert.report.kind for alert in opened}))
@@ -126,7 +126,7 @@ def _chosen(alerts: AlertList, choice: Choice) -> list[Handled]:
     return chosen
 
 
-def _require_known(alerts: AlertList, namespace: str, name: str) -> str:
+def known_name(alerts: AlertList, namespace: str, name: str) -> str:
     """Return the name as it is stored, or as the fleet file lists one that has never reported."""
     if namespace == LIVE and clean_name(name) in alerts.fleet().transformers:
         return clean_name(name)

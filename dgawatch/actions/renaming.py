@@ -6,7 +6,6 @@ from datetime import datetime
 import psycopg
 
 from dgawatch.actions.site import Site, require_author
-from dgawatch.output import say
 from models.errors import DgawatchError
 from models.names import clean_name
 from models.readings import NAME_RULE, VALID_NAME
@@ -36,6 +35,15 @@ def rename(
     with Site(settings) as site, site.changing() as database:
         if (old := site.stored_name(old)) == new:
             raise DgawatchError(f"It is already named {new!r}.")
+        fleet = site.fleet()
+        if new not in fleet.transformers and fleet.transformers.get(old) not in (
+            None,
+            fleet.settings_for(new),
+        ):
+            raise DgawatchError(
+                f"Nothing was changed: {new!r} would lose the settings that the fleet file gives "
+                f"{old!r}. Add its entry there, run `dgawatch fleet apply`, and then rename."
+            )
         database.execute(
             "INSERT INTO transformers (namespace, transformer, kafka_partition) "
             "VALUES (%s, %s, %s) ON CONFLICT DO NOTHING",
@@ -61,12 +69,6 @@ def rename(
         found = database.execute("SELECT sequence FROM cases WHERE transformer = %s", [old])
         follow_rename(
             site, change, old, new, [number for (number,) in found], start_of(database, old_id)
-        )
-        listed = site.fleet().transformers
-    if old in listed and new not in listed:
-        say(
-            f"WARNING: the fleet file lists {old!r} but not {new!r}, which has the default "
-            "settings until you rename it there too and run `dgawatch fleet apply`."
         )
     return change
 

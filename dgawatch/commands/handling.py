@@ -31,8 +31,15 @@ def alerts(
     transformer: Transformer = "", namespace: Namespace = "live", output: FormatOption = Format.text
 ) -> None:
     """List the alerts that stand, and the alarms that ended before anyone saw them."""
+    from dgawatch.actions.handling import known_name
+
     listing = alert_list()
-    found = listing.open((namespace, transformer) if transformer else None)
+    if namespace != "live" and not transformer:
+        raise DgawatchError(
+            "Give a transformer too. `dgawatch status --namespace` lists a replay's."
+        )
+    key = (namespace, known_name(listing, namespace, transformer)) if transformer else None
+    found = listing.open(key)
     _print(listing, found, output)
     if not found:
         say("No alert is open.")
@@ -46,6 +53,7 @@ def timeline(
     output: FormatOption = Format.text,
 ) -> None:
     """Show what alerts said, who was told, and what they did."""
+    from models.names import clean_name
     from stream.handling.reports import local_time
     from stream.handling.wording import timeline_records
 
@@ -53,7 +61,7 @@ def timeline(
     if alert_id:
         found = [alert] if (alert := listing.one(alert_id)) else []
     else:
-        key = ("live", transformer) if transformer else None
+        key = ("live", clean_name(transformer)) if transformer else None
         found = [a for a in listing.open_and_recent(key)[0] if kind in ("", a.report.kind)]
     if not found:
         raise DgawatchError("No such alert is on record. `dgawatch alerts` lists the open ones.")

@@ -19,7 +19,7 @@ def notify(
     ] = False,
 ) -> None:
     """Send live alerts and pipeline faults to people, and repeat and escalate alarms."""
-    from dgawatch.files.fleet_file import load_fleet
+    from dgawatch.actions.fleet_at_start import fleet_at_start
     from stream.paging.notices import TRIAL
     from stream.paging.notifier import run_notifier
     from stream.paging.routing import read_routing
@@ -30,7 +30,7 @@ def notify(
     if not (addresses := routing.addresses):
         raise DgawatchError("notify_url is not set. Set it to a webhook or an e-mail address.")
     if not test:
-        run_notifier(settings, routing, load_fleet(settings.fleet_file), data_dir(settings))
+        run_notifier(settings, routing, fleet_at_start(settings).fleet, data_dir(settings))
         return
     failures = 0
     for address in addresses:
@@ -55,7 +55,7 @@ def provision(
 ) -> None:
     """Write Grafana's and Prometheus's configuration, and create Grafana's read-only role."""
     from dgawatch.access.directory import Directory
-    from dgawatch.files.fleet_file import load_fleet
+    from dgawatch.actions.fleet_at_start import fleet_at_start
     from grafana.prometheus import TOKEN_FILE
     from grafana.provisioning import provision as write_provisioning
     from stream.paging.status import PagerStatus, announce, withdraw
@@ -63,9 +63,7 @@ def provision(
 
     settings = load_settings()
     target = target or f"{settings.serve_host}:{settings.serve_port}"
-    routing = write_provisioning(
-        folder.resolve(), settings, load_fleet(settings.fleet_file), target
-    )
+    routing = write_provisioning(folder.resolve(), settings, fleet_at_start(settings).fleet, target)
     Directory(settings).admit_scraper((folder / "prometheus" / TOKEN_FILE).read_text())
     say(f"Wrote {folder / 'grafana'} and {folder / 'prometheus'}.")
     for flaw in routing.unusable:

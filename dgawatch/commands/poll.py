@@ -19,6 +19,7 @@ def poll(
     output: FormatOption = Format.text,
 ) -> None:
     """Read the fleet file's monitors, by their protocols, and publish their readings."""
+    from dgawatch.actions.fleet_at_start import fleet_at_start
     from dgawatch.actions.following import restart_if_changed
     from models.channels import OIL_CHANNELS
     from models.gases import GASES
@@ -27,14 +28,14 @@ def poll(
     from stream.sources.spool import Spool
 
     settings = load_settings()
-    monitors = load_monitors(settings.fleet_file)
+    monitors = load_monitors(settings.fleet_file) if check else fleet_at_start(settings).monitors
     if not monitors:
         raise DgawatchError(
             'No monitors to poll. Add [monitors."NAME"] tables to the file that the fleet_file '
             "setting names, as docs/monitors.md shows."
         )
     if not check:
-        restart_if_changed(settings, lambda: load_monitors(settings.fleet_file))
+        restart_if_changed(settings, lambda: fleet_at_start(settings).monitors)
         run_sources(monitors, Spool(data_dir(settings) / "spool.sqlite"), settings)
         return
 

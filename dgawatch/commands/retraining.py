@@ -67,7 +67,7 @@ def label(
     with connect(load_settings()) as connection:
         migrate(connection)
         if file:
-            findings = findings_in_file(file, options)
+            findings = findings_in_file(connection, file, options)
         else:
             findings = [one_finding(connection, str(fault), gases, time, options)]
         if withdraw:

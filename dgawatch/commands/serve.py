@@ -21,11 +21,11 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the pages, the JSON API and /metrics."""
+    from dgawatch.actions.fleet_at_start import fleet_at_start
     from dgawatch.console import server
-    from dgawatch.files.fleet_file import load_fleet
 
     settings = load_settings()
     settings = replace(
         settings, serve_host=host or settings.serve_host, serve_port=port or settings.serve_port
     )
-    server.serve(settings, load_fleet(settings.fleet_file))
+    server.serve(settings, fleet_at_start(settings).fleet)

@@ -12,17 +12,17 @@ app = typer.Typer()
 @app.command(epilog="Example: DGAWATCH_KAFKA_SERVERS=kafka:9092 dgawatch worker")
 def worker() -> None:
     """Judge readings from Kafka. Run more workers to go faster, and restart any that exits."""
+    from dgawatch.actions.fleet_at_start import fleet_at_start
     from dgawatch.actions.fleet_settings import adopt_at_start
-    from dgawatch.files.fleet_file import load_fleet
     from models.engine.running.background import runner
     from stream.worker.agent import run_worker
     from stream.worker.processor import Processor
 
     settings = load_settings()
-    fleet = load_fleet(settings.fleet_file)
+    file = fleet_at_start(settings)
     runner()  # If the engine has yet to be compiled, that begins now and is not waited for.
-    adopt_at_start(settings)
-    run_worker(settings, partial(Processor, settings, fleet))
+    adopt_at_start(settings, file)
+    run_worker(settings, partial(Processor, settings, file.fleet))
 
 
 @app.command(epilog="Example: dgawatch archive")

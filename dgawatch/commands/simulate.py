@@ -72,8 +72,15 @@ def simulate(
         faulty + artefacts + disorder + unusual + tap_changers + wet + hot_joints + (speed or 0)
     ):
         raise DgawatchError("An option is nan. Give a number.")
-    for path in (file, truth, findings):
-        if path and _holds_other_data(path):
+    if file:
+        truth = truth or file.with_suffix(".truth.csv")
+        findings = findings or file.with_suffix(".findings.csv")
+    fleet_file = file.with_suffix(".fleet.toml") if file and unusual else None
+    paths = [path for path in (file, truth, findings, fleet_file) if path]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise DgawatchError("Give --output, --truth and --findings different names.")
+    for path in paths:
+        if _holds_other_data(path):
             raise DgawatchError(f"{path} exists and is not a simulation's. Choose another name.")
     simulation = simulate_fleet(
         transformers,
@@ -94,12 +101,8 @@ def simulate(
     )
     if file:
         files.write_readings(file, simulation.readings)
-        truth = truth or file.with_suffix(".truth.csv")
-        findings = findings or file.with_suffix(".findings.csv")
-        if simulation.unusual:
-            files.write_fleet_file(
-                fleet_file := file.with_suffix(".fleet.toml"), simulation.unusual
-            )
+        if fleet_file:
+            files.write_fleet_file(fleet_file, simulation.unusual)
             say(f"Wrote the unusual units' settings to {fleet_file}.")
     if truth:
         files.write_truth(truth, simulation.truth)
@@ -127,4 +130,5 @@ def _holds_other_data(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         header, row = file.readline(1000), file.readline(1000)
-    return bool(header) and not (header.startswith(b"transformer,") and row[:4] in (b"sim-", b""))
+    is_table = header.startswith(b"transformer,") and row[:4] in (b"sim-", b"")
+    return bool(header) and not (is_table or header.startswith(b"[transformers.sim-"))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from dgawatch.files.headers import Measure
 from dgawatch.files.layout import MOST_ROWS_OF_LIMITS, NUMBER, Layout, measures_in
 from dgawatch.files.notes import Notes
-from dgawatch.files.numbers import NumberReader
+from dgawatch.files.numbers import LOOSEST_BOUNDS_PPM, NumberReader
 from dgawatch.files.vocabulary import PERCENT
 from models.channels import MAX_PPM
 from models.errors import DgawatchError
@@ -60,14 +60,18 @@ def read_values(
     garbled = {}
     for column, name in zip(values, names, strict=True):
         if name in measures:
-            column[:] = numbers.read(piece[str(measures[name].index)], measures[name].to_ppm)
+            column[:] = numbers.read(
+                piece[str(measures[name].index)],
+                measures[name].to_ppm,
+                LOOSEST_BOUNDS_PPM.get(name, np.inf),
+            )
             if (bad := (column < 0) | (column > MAX_PPM)).any():
                 column[bad], garbled[name] = np.nan, bad
     unreadable = dropped.copy()
     if vital := [bad for name, bad in garbled.items() if name in (*FAULT_GASES, *RATIOS)]:
-        # One bad cell must not hide an alarm in the other gases. More make the row suspect.
+        # Bad cells must not hide an alarm in the other gases. A row of mostly bad ones is suspect.
         readable = np.isfinite(values[: len(FAULT_GASES)]).sum(axis=0)
-        unreadable |= sum(vital) > (readable >= 2)
+        unreadable |= sum(vital) > readable
     lines, noted = piece["line"].to_numpy(), dropped.copy()
     for name, bad in garbled.items():
         for what, rows in (

@@ -11,11 +11,14 @@ from dgawatch.files.headers import split_unit
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.vocabulary import DASH, NOT_DETECTED, NOT_MEASURED, fold
 from models.errors import DgawatchError
+from models.gases import DETECTION_LIMITS_PPM, FAULT_GASES
 
 # 1.234 is about one, or about a thousand.
 AMBIGUOUS = r"^\D*[1-9]\d{0,2}[.,]\d{3}(?:[^\d.,eE]\D*)?$"
 OTHER_MARK = {".": ",", ",": "."}
 UNREADABLE = -np.inf
+LOOSEST_BOUNDS_PPM = {g: 10 * ppm for g, ppm in zip(FAULT_GASES, DETECTION_LIMITS_PPM, strict=True)}
+"""Above these, "less than" leaves room for a fault, and is not read as none."""
 
 
 def _proof_of(mark: str) -> str:
@@ -58,7 +61,9 @@ class NumberReader:
                     "decimal mark or separates thousands. Give --decimal point or --decimal comma."
                 )
 
-    def read(self, cells: pl.Series, to_ppm: float) -> NDArray[np.float64]:
+    def read(
+        self, cells: pl.Series, to_ppm: float, loosest_ppm: float = np.inf
+    ) -> NDArray[np.float64]:
         """Return the values: NaN where nothing was measured, `UNREADABLE` where no number is."""
         plain = cells
         if self._mark == "," and cells.dtype == pl.String:
@@ -69,18 +74,22 @@ class NumberReader:
         if parsed.null_count() > cells.null_count():
             odd = parsed.is_null() & cells.is_not_null()
             texts = cells.filter(odd)
-            values = {text: self._read_one(text, to_ppm) / to_ppm for text in texts.unique()}
+            values = {
+                text: self._read_one(text, to_ppm, loosest_ppm) / to_ppm for text in texts.unique()
+            }
             parsed.scatter(odd.arg_true(), texts.replace_strict(values, return_dtype=pl.Float64))
         # Rounding keeps 0.0035 % from becoming 35.00000000000001 ppm.
         return parsed.to_numpy() if to_ppm == 1 else (parsed * to_ppm).round(9).to_numpy()
 
-    def _read_one(self, cell: str, to_ppm: float) -> float:
+    def _read_one(self, cell: str, to_ppm: float, loosest_ppm: float) -> float:
         text = fold(cell[:100])
         if DASH.fullmatch(text):
             self.saw_dash = True
             return self.dash
         if NOT_DETECTED.fullmatch(text):
-            return 0.0
+            written = re.search(r"[\d.,]*\d", text)
+            bound = (written and _number(written[0], self._mark or ".")) or 0
+            return UNREADABLE if bound * (1 if "ppm" in text else to_ppm) > loosest_ppm else 0.0
         if NOT_MEASURED.fullmatch(text):
             return np.nan
         own_unit, text = split_unit(re.sub(r"(?<=\d)(?=[a-df-zμ])", " ", text))

@@ -4,14 +4,15 @@ import json
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import NoReturn
 
 from dgawatch.access.directory import Directory
 from dgawatch.access.tls import check_tls
+from dgawatch.actions.fleet_at_start import fleet_at_start
 from dgawatch.actions.following import on_new_settings
-from dgawatch.files.fleet_file import load_fleet
 from dgawatch.output import say
 from dgawatch.settings import (
     CONNECTION_FILE,
@@ -19,6 +20,7 @@ from dgawatch.settings import (
     SERVER_ADDRESSES,
     configured_values,
     data_dir,
+    has_settings_file,
 )
 from dgawatch.stack.data_folder import require_whole, sole_use
 from dgawatch.stack.local_stack import SERVERS, LocalStack
@@ -29,7 +31,6 @@ from models.errors import DgawatchError
 from stream.kafka.topics import ensure_topics
 from stream.paging.routing import read_routing
 from stream.settings import Settings
-from stream.sources.listing import load_monitors
 from stream.stores.model_store import restore_model
 from stream.stores.state_store import StateStore, connect_redis
 
@@ -63,6 +64,7 @@ def run_up(settings: Settings, workers: int) -> None:
     folder = data_dir(settings)
     with until_stopped(), sole_use(folder):
         require_whole(folder)
+        _refuse_wrong_folder(settings, folder)
         with deployed(LocalStack(folder, settings), workers) as stack:
             kafka = stack.settings.kafka_servers
             say(f"Readings go to Kafka at {kafka}, with the login in {CONNECTION_FILE}.")
@@ -74,11 +76,24 @@ def run_up(settings: Settings, workers: int) -> None:
             stay()
 
 
+def _refuse_wrong_folder(settings: Settings, folder: Path) -> None:
+    """There `up` finds no dgawatch.toml, and would run the real data without paging or polling."""
+    last_run = folder / CONNECTION_FILE
+    if has_settings_file() or not last_run.exists():
+        return
+    if lost := set(json.loads(last_run.read_text()).get("services", ())) - {*_services(settings)}:
+        raise DgawatchError(
+            f"There is no dgawatch.toml here, and {folder} was last run with "
+            f"{' and '.join(sorted(lost))}. Start in the folder that has that file, or name it in "
+            "DGAWATCH_CONFIG. To run without, make an empty dgawatch.toml."
+        )
+
+
 def _fleet_summary(settings: Settings) -> str:
-    """Started in the wrong folder, `up` finds no dgawatch.toml and so no fleet file."""
     if not (path := settings.fleet_file):
         return "fleet_file is not set, so every limit is the default and no monitor is polled."
-    listed, polled = len(load_fleet(path).transformers), len(load_monitors(path))
+    file = fleet_at_start(settings)
+    listed, polled = len(file.fleet.transformers), len(file.monitors)
     return f"{path} lists {listed:,} transformer(s), with {polled:,} monitor(s) to poll."
 
 
@@ -114,7 +129,7 @@ def deployed(stack: LocalStack, workers: int) -> Iterator[LocalStack]:
     services = _services(settings)
     require_free("serve_port", settings.serve_port, settings.serve_host)
     stack.prepare(*SERVERS)
-    write_connection_file(stack)
+    write_connection_file(stack, list(services))
     with ExitStack() as cleanup:
         cleanup.enter_context(stack)
         cleanup.callback(say, "Stopping...")
@@ -136,26 +151,26 @@ def deployed(stack: LocalStack, workers: int) -> Iterator[LocalStack]:
         yield stack
 
 
-def write_connection_file(stack: LocalStack) -> None:
+def write_connection_file(stack: LocalStack, services: Sequence[str] = ()) -> None:
     addresses = {name: getattr(stack.settings, name) for name in SERVER_ADDRESSES + KAFKA_LOGIN}
-    write_private(stack.folder / CONNECTION_FILE, json.dumps({"format": 1, "settings": addresses}))
+    connection = {"format": 1, "settings": addresses, "services": services}
+    write_private(stack.folder / CONNECTION_FILE, json.dumps(connection))
 
 
 def _services(settings: Settings) -> dict[str, list[str]]:
     """Return what to run besides workers, refusing now what would stop a service later."""
-    load_fleet(settings.fleet_file)
     check_tls(settings)
     services = {"archive": ["archive"], "serve": ["serve"], "retrain": ["retrain", "--schedule"]}
     if read_routing(settings).addresses:
         services["notify"] = ["notify"]
-    if load_monitors(settings.fleet_file):
+    if fleet_at_start(settings).monitors:
         services["poll"] = ["poll"]
     return services
 
 
 def _follow_monitors(stack: LocalStack) -> None:
     """`poll` follows the fleet file by itself, but not to its first monitor or past its last."""
-    stack.want_service("poll", ["poll"] if load_monitors(stack.settings.fleet_file) else None)
+    stack.want_service("poll", ["poll"] if fleet_at_start(stack.settings).monitors else None)
 
 
 def _is_working(settings: Settings) -> bool:

@@ -53,7 +53,8 @@ class LocalStack:
             redis_url=f"redis://:{password['redis']}@{LOOPBACK}:{settings.redis_port}/0",
             postgres_url=f"postgresql://dgawatch:{password['postgres']}"
             f"@{LOOPBACK}:{settings.postgres_port}/dgawatch",
-            prometheus_url=f"http://{LOOPBACK}:{settings.prometheus_port}",
+            prometheus_url=f"http://dgawatch:{password['prometheus']}"
+            f"@{LOOPBACK}:{settings.prometheus_port}",
         )
         if settings.kafka_security == "PLAINTEXT":
             self.settings = replace(
@@ -81,7 +82,7 @@ class LocalStack:
     def _passwords(self) -> dict[str, str]:
         path = self.folder / "passwords.json"
         kept: dict[str, Any] = json.loads(path.read_text()) if path.exists() else {"format": 1}
-        if new := {name: secrets.token_hex(24) for name in STORES if name not in kept}:
+        if new := {name: secrets.token_hex(24) for name in SERVERS if name not in kept}:
             servers.write_private(path, json.dumps(kept | new))
         return kept | new
 

@@ -4,6 +4,7 @@ Each function prepares `folder/NAME` and returns its server, not yet started.
 """
 
 import base64
+import json
 import os
 import pwd
 import shutil
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import bcrypt
 import psycopg
 import redis
 
@@ -185,8 +187,13 @@ def prometheus_server(folder: Path, settings: Settings) -> Child:
     # The certificate is for the public name, and this scrape never leaves the machine.
     tls = {"insecure_skip_verify": True} if settings.tls_cert_file else None
     config = write_prometheus_config(folder, settings.serve_address, every_seconds=5, tls=tls)
+    login = urlsplit(settings.prometheus_url)
+    # The password is random, so a slow hash would add nothing.
+    hashed = bcrypt.hashpw(str(login.password).encode(), bcrypt.gensalt(4)).decode()
+    users = json.dumps({"basic_auth_users": {login.username: hashed}})
     command: Command = [
         server_program("prometheus"),
+        f"--web.config.file={write_private(folder / 'prometheus-web.yml', users)}",
         f"--config.file={config}",
         f"--storage.tsdb.path={folder / 'prometheus'}",
         "--storage.tsdb.retention.size=10GB",
@@ -199,14 +206,17 @@ def prometheus_server(folder: Path, settings: Settings) -> Child:
     return _server(
         folder / "prometheus",
         command,
-        lambda: http_answers(f"{LOOPBACK}:{settings.prometheus_port}", "/-/ready"),
+        lambda: http_answers(
+            f"{LOOPBACK}:{settings.prometheus_port}", "/-/ready", login.netloc.rpartition("@")[0]
+        ),
     )
 
 
-def http_answers(address: str, path: str) -> bool:
+def http_answers(address: str, path: str, login: str = "") -> bool:
     connection = HTTPConnection(address, timeout=5)  # Unlike urlopen, never through a proxy.
     try:
-        connection.request("GET", path)
+        basic = {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
+        connection.request("GET", path, headers=basic if login else {})
         return connection.getresponse().status == 200
     except OSError:
         return False

@@ -27,6 +27,7 @@ from stream.kafka.mistaken_fields import is_mistaken
 from stream.kafka.quick_decoder import QuickDecoder
 from stream.messages import (
     LIVE,
+    LOAD_FIELD,
     MAX_MESSAGE_BYTES,
     MAX_REMARK_LENGTH,
     OIL,
@@ -243,7 +244,7 @@ def _sender(item: Any) -> UnitKey | tuple[None, None]:
 def _is_meant(field: str, value: object) -> bool:
     if field.strip().lower() in OIL:  # Nothing in these may cost a reading its gases.
         return field in OIL and type(value) in (int, float) and abs(value) < MAX_PPM  # type: ignore[arg-type]
-    if field == "load_id":
+    if field == LOAD_FIELD:
         return type(value) is int and 0 <= value < 2**31
     return _is_like_ours(field[:40])
 
@@ -251,7 +252,7 @@ def _is_meant(field: str, value: object) -> bool:
 @lru_cache(maxsize=1024)
 def _is_like_ours(field: str) -> bool:
     """Extra fields are ignored, but a misspelt gas must be refused, and not pass as unmeasured."""
-    is_ours = field.strip().lower() in Reading.__struct_fields__
+    is_ours = field.strip().lower() in Reading.__struct_encode_fields__
     return is_ours or bool(LIKE_A_GAS.fullmatch(bare_name(field)))
 
 

@@ -29,4 +29,4 @@ class QuickDecoder:
         self.decode = msgspec.json.Decoder(wider | list[wider]).decode
 
     def knows(self, field: str) -> bool:
-        return field in self._extra or field in Reading.__struct_fields__
+        return field in self._extra or field in Reading.__struct_encode_fields__

@@ -30,7 +30,7 @@ class _Tables(msgspec.Struct):
     register_maps: dict[str, dict[str, Any]] = {}
 
 
-def load_monitors(path: Path | None) -> dict[str, Monitor | Feed]:
+def load_monitors(path: Path | None, text: str | None = None) -> dict[str, Monitor | Feed]:
     """Return each transformer's monitor: none if the file lists none, or if there is no file."""
     if path is None:
         return {}
@@ -39,7 +39,8 @@ def load_monitors(path: Path | None) -> dict[str, Monitor | Feed]:
     on_line: dict[str, list[Monitor]] = {}
     readers: dict[object, str] = {}
     try:
-        tables = msgspec.convert(tomllib.loads(path.read_text(encoding="utf-8-sig")), _Tables)
+        text = path.read_text(encoding="utf-8-sig") if text is None else text
+        tables = msgspec.convert(tomllib.loads(text), _Tables)
         maps = dict(BUILT_IN_MAPS)
         for name, fields in tables.register_maps.items():
             where = f", register map {name!r}"

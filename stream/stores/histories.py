@@ -8,11 +8,12 @@ import psycopg
 
 from models.gases import GASES
 from models.names import clean_name
-from models.readings import Readings, Source, to_datetime
+from models.readings import DAY_US, HOUR_US, Readings, Source, to_datetime
 from stream.messages import MEASURED, OIL, UnitKey
 from stream.settings import Settings
 from stream.stores.database import read_columns
 
+WIDEST_ZONE_US = 14 * HOUR_US
 ROWS_PER_READ = 400_000
 IS_SAMPLE = pl.col("source") == Source.lab.value
 VALUES = [*map(pl.col, GASES), pl.when(IS_SAMPLE | pl.coalesce(GASES).is_null()).then("water")]
@@ -131,7 +132,22 @@ def not_among(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
 
 def not_repeating(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
     """Return the rows that differ, if only in their values, from `others` and from each other."""
-    return _first_new(rows, others, VALUES)
+    return _not_sampled_before(_first_new(rows, others, VALUES), others)
+
+
+def _not_sampled_before(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    """A sample may have been stored without its water, or with its date in UTC, or the reverse."""
+    samples = rows.with_row_index("place").filter(IS_SAMPLE, pl.coalesce(GASES).is_not_null())
+    pairs = samples.join(
+        others.filter(IS_SAMPLE), ["unit", *GASES], suffix="_then", nulls_equal=True
+    )
+    time, then = pl.col("time"), pl.col("time_then")
+    is_dated = ((time % DAY_US == 0) | (then % DAY_US == 0)) & (
+        (time - then).abs() <= WIDEST_ZONE_US
+    )
+    same_water = (pl.col("water") == pl.col("water_then")).fill_null(True)
+    repeats = pairs.filter((time == then) | is_dated, same_water)["place"]
+    return rows.filter(~pl.row_index().is_in(repeats.implode()))
 
 
 def _first_new(rows: pl.DataFrame, others: pl.DataFrame, values: list[pl.Expr]) -> pl.DataFrame:

@@ -1,12 +1,15 @@
 """Loading files into live history, in any order, and taking them back."""
 
 from dataclasses import astuple
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from msgspec.structs import replace
 
+from dgawatch.actions.corrections import correct
 from dgawatch.actions.fleet_settings import apply_fleet
+from dgawatch.actions.time_option import Span
 from dgawatch.actions.undoing import undo
 from models.errors import DgawatchError
 from tests.running import ARC, QUIET, WHO, WHO_OPTIONS, monitored, sample, write_rows
@@ -51,6 +54,17 @@ def test_samples_of_water_alone_are_told_apart_by_it(running):
     rows = [sample("t1", 9), *(sample("t1", 5, {"water": water}) for water in (8, 60, 8))]
     assert astuple(running.load(rows)[1][0])[1:4] == (3, 1, 0)
     assert running.query("SELECT water FROM history ORDER BY 1") == [(8,), (60,), (None,)]
+
+
+def test_a_sample_is_not_added_again_with_its_water_or_in_another_zone(running):
+    day = datetime(2026, 3, 2, tzinfo=UTC)
+    running.load([sample("t1", 0, time=day), sample("t1", 0, ARC, time=day + timedelta(1))])
+    again = [sample("t1", 0, time=day + timedelta(hours=hours), water=9) for hours in (0, 5, -9)]
+    assert running.load(again)[0] is None
+
+    in_new_york = Span(*(day.replace(hour=h, tzinfo=ZoneInfo("America/New_York")) for h in (0, 23)))
+    correct(running.settings, "t1", in_new_york, {"h2": 1}, *WHO)
+    assert running.query("SELECT h2 FROM history ORDER BY time") == [(1,), (ARC["h2"],)]
 
 
 def test_doubtful_names_and_times_are_refused(running, dgawatch, tmp_path):

@@ -221,7 +221,13 @@ def test_steps_of_any_size_give_each_unit_the_rows_that_it_would_get_one_by_one(
     random = Random(seed)
     changes = [
         *({"transformer": name} for name in ("a", "b", " a", "", "c\u200b")),
-        *({"namespace": "trial"}, {"h2": -1}, {"water": 7}, {"load_id": 3}, {"backfill": True}),
+        *(
+            {"namespace": "trial"},
+            {"h2": -1},
+            {"water": 7},
+            {"dgawatch_load": 3},
+            {"backfill": True},
+        ),
         *({"source": "close", "remark": "Ana: done", "kinds": ["level"]}, {"gateway": "x"}),
         {"time": "2031-01-01T00:00:00Z"},
     ]

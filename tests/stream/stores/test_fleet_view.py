@@ -45,11 +45,11 @@ def test_a_silent_unit_is_unknown_unless_an_alert_stands_or_it_is_catching_up(se
 
 def test_a_loaded_file_of_old_readings_does_not_make_a_dead_monitor_normal(settings):
     site = Site(settings, Fleet(FOUR_HOURLY))
-    site.send("dead", 908, 904, load_id=1, backfill=True)
+    site.send("dead", 908, 904, dgawatch_load=1, backfill=True)
     assert statuses(site, 0) == [("dead", "normal", False)]  # More may follow.
-    site.send("dead", 904, load_id=1)
+    site.send("dead", 904, dgawatch_load=1)
     assert statuses(site, 0) == [("dead", "unknown", True)]
-    site.send("dead", 900, 896, load_id=2, backfill=True)
+    site.send("dead", 900, 896, dgawatch_load=2, backfill=True)
     assert statuses(site, 0) == [("dead", "unknown", True)]
 
 
