@@ -11,6 +11,7 @@ from models.engine.state import (
     FAULT_GAS_MASK,
     FROM_LAB,
     FROM_MONITOR,
+    FROZEN,
     GAS_COUNT,
     GOOD,
     MISSING,
@@ -18,7 +19,8 @@ from models.engine.state import (
 )
 from models.engine.trust.dead import dead_gases
 from models.engine.trust.falls import TRACE_SHARE, lower_old_acetylene
-from models.engine.trust.values import SUBSTANTIAL_PPM, emptiness, take_values
+from models.engine.trust.monitor import FROZEN_READINGS
+from models.engine.trust.values import MANY_GASES, SUBSTANTIAL_PPM, emptiness, take_values
 from models.gases import C2H2, CO, N2, O2
 from models.readings import MINUTE_US
 from models.standards.limits import SEALED_O2_N2
@@ -36,6 +38,7 @@ def screen_sample(state: Record, seen: Record, ppm: Values) -> int:
             needed |= (state.tracks[gas].reported_day > -math.inf) << gas
             state.tracks[gas].skipped = not has(reported, gas)
         quality = COLLAPSE if quality == GOOD and _has_lost_co(state, seen) else quality
+        quality = FROZEN if quality == GOOD and _is_frozen(state, seen, reported) else quality
     if quality != GOOD:
         witness.lacking = ALL_GASES
         return quality
@@ -82,6 +85,18 @@ def repeats_last_gases(state: Record, ppm: Values) -> bool:
 @compiled
 def _has_air(ppm: Values) -> bool:
     return ppm[N2] > 0 and ppm[O2] >= 0
+
+
+@compiled
+def _is_frozen(state: Record, seen: Record, reported: int) -> bool:
+    """One or two gases, or zeros, can truly stand still for months."""
+    is_same, detected = True, 0
+    for gas in range(GAS_COUNT):
+        if has(reported, gas):
+            is_same &= state.witnesses[FROM_MONITOR].gases[gas].ppm == as_stored(seen.ppm[gas])
+            detected += seen.ppm[gas] > 0
+    state.repeats = state.repeats + 1 if is_same and detected >= MANY_GASES else 0
+    return state.repeats + 1 >= FROZEN_READINGS
 
 
 @compiled

@@ -33,6 +33,14 @@ def test_a_lasting_step_alarms_on_a_monitor_whose_values_always_repeat(hydrogen_
     assert 31 <= day_of(judged(readings).notices("acetylene")[0]) <= 32
 
 
+def test_a_frozen_weekly_monitor_is_unknown_from_its_sixth_like_reading():
+    readings = History(40 * 7, WEEKLY).readings()
+    readings.gases[10:] = readings.gases[10]
+    outcome = judged(readings)
+    assert day_of(outcome.notices("monitor")[0]) == day_of(readings)[15]
+    assert outcome.standing == {"monitor": Status.unknown}
+
+
 @pytest.mark.parametrize("dead", [0, 0.5, 3])
 def test_dead_channels_of_a_weekly_monitor_end_nothing(dead):
     def fail(ppm):
