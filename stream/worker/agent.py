@@ -29,6 +29,7 @@ from stream.worker.watchdog import Watchdog, abandon
 log = logging.getLogger(__name__)
 
 SHUTDOWN_SECONDS = 8
+COLLECT_EVERY_SECONDS = 30
 RETRIED = (*OUTAGES, Overtaken, HistoryBehind)
 
 
@@ -89,6 +90,13 @@ def build_app(settings: Settings, processor: Processor, watchdog: Watchdog) -> F
                     processor.tend(partition, finished)
             await asyncio.sleep(0.5)
 
+    @app.task
+    async def collect_garbage() -> None:
+        """At a light load, the raised threshold would let an hour's cycles pile up."""
+        while not app.should_stop:
+            await asyncio.sleep(COLLECT_EVERY_SECONDS)
+            gc.collect()
+
     return app
 
 
@@ -101,7 +109,7 @@ def run_worker(settings: Settings, make_processor: Callable[..., Processor]) -> 
     threading.Thread(target=_take_care, args=[processor, watchdog], daemon=True).start()
     sys.setswitchinterval(0.001)  # The live flow waits this long for that thread, many times over.
     gc.freeze()
-    gc.set_threshold(200_000)  # A fetch makes many short-lived objects and no cycles.
+    gc.set_threshold(200_000)  # A fetch makes many short-lived objects and few cycles.
     uvloop.run(_serve(partial(build_app, settings, processor, watchdog)))
 
 
