@@ -12,6 +12,7 @@ import polars as pl
 from benchmarks.fault_traffic import BAD_MESSAGES, Traffic
 from benchmarks.harness import is_drained, query
 from benchmarks.webhook import Page
+from dgawatch.output import say
 from models.engine.backtest import judge_history
 from models.engine.judge import judge
 from models.engine.snapshot import standing
@@ -30,6 +31,7 @@ from stream.stores.fleet_view import read_overview, read_units
 from stream.stores.state_store import StateStore, connect_redis
 from stream.stores.summaries import summarise
 
+MOST_SHOWN = 10
 IDENTITY = ["transformer", "time", "source"]
 VERDICTS = ["status", "quality", "fault"]
 NEWS = ("raised", "worsened", "ended")
@@ -141,8 +143,8 @@ class Audit:
         ]
         distinct = dict(pages)
         heard = Counter(
-            (r["transformer"], r["kind"], datetime.fromisoformat(r["time"]), r["status"],
-             bool(r["ending"]))
+            (r["transformer"], r["kind"], r["time"] and datetime.fromisoformat(r["time"]),
+             r["status"], bool(r["ending"]))
             for r in distinct.values()
             if r["transformer"] not in self._disordered
         )  # fmt: skip
@@ -215,4 +217,8 @@ def _paged(alerts: Sequence[Alert]) -> Iterator[tuple[object, ...]]:
 
 
 def _differences(found: Counter[Any], expected: Counter[Any]) -> int:
-    return (found - expected).total() + (expected - found).total()
+    surplus, missing = found - expected, expected - found
+    for word, items in (("Unexpected", surplus), ("Missing", missing)):
+        for item in list(items)[:MOST_SHOWN]:
+            say(f"{word}: {item}")
+    return surplus.total() + missing.total()
