@@ -52,11 +52,13 @@ def read_rows(
     ids: Mapping[UnitKey, int],
     more: Sequence[str] = (),
     before_us: int | None = None,
+    since_us: int | None = None,
 ) -> pl.DataFrame:
     """Return their rows in no order, with `unit` as an index into `keys`."""
     columns = ", ".join([*MEASURED, "remark", "kinds", *more])
     early = "true" if before_us is None else f"time < '{to_datetime(before_us)}'"
-    return _read(settings, keys, ids, f"{columns} FROM readings WHERE {early}")
+    recent = "true" if since_us is None else f"time >= '{to_datetime(since_us)}'"
+    return _read(settings, keys, ids, f"{columns} FROM readings WHERE {early} AND {recent}")
 
 
 def read_set_aside(

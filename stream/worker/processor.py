@@ -27,6 +27,7 @@ from stream.stores.stored_units import StoredUnits
 from stream.worker.caretaker import Caretaker
 from stream.worker.desk import Desk
 from stream.worker.live_alerts import stop_waiting, track_alerts
+from stream.worker.redelivery import not_in_history
 from stream.worker.results import assessment_messages
 
 
@@ -39,6 +40,7 @@ class Processor:
         self.desk = Desk(settings, fleet, on_progress)
         self.caretaker = Caretaker(self.desk)
         self._store = self.desk.store
+        self._just_rebuilt: set[int] = set()
 
     def refresh(self) -> None:
         self.desk.refresh()
@@ -49,6 +51,7 @@ class Processor:
             progress = self._store.progress(partition)
             if progress.offset is not None and progress.offset >= finished:
                 return progress
+            self._just_rebuilt.add(partition)
             return self.caretaker.rebuild(partition, finished)
 
     def tend(self, partition: int, finished: int) -> None:
@@ -73,6 +76,11 @@ class Processor:
                 letters: list[Letter] = [(REJECTS, partition, None, to_json(r)) for r in rejects]
 
                 # 2. Load.
+                decoded = len(batch)
+                if partition in self._just_rebuilt:
+                    batch = not_in_history(desk, partition, batch)
+                    if 0 < len(batch) == decoded:
+                        self._just_rebuilt.remove(partition)
                 batch, units = self._load(partition, batch, step[-1].timestamp, letters)
 
                 # 3. Judge.

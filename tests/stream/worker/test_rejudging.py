@@ -8,7 +8,7 @@ import pytest
 import redis
 from msgspec.structs import replace
 
-from benchmarks.harness import query
+from benchmarks.harness import is_drained, query
 from dgawatch.stack.ports import free_port
 from models.engine.backtest import judge_history
 from models.learning.model import default_model
@@ -139,6 +139,23 @@ def test_it_goes_on_once_another_worker_has_finished_an_interrupted_step(bench, 
     with pytest.raises(Overtaken):
         bench.take_turn()
     bench.send(*monitored("t1", [5]), processor=Processor(bench.settings, Fleet()))
+    bench.finish()
+
+
+def test_readings_delivered_again_after_a_rebuild_do_not_pass_for_late_ones(bench, wait_for):
+    spiked = [*PAST, *monitored("t1", [9], ARC), *monitored("t1", range(8, 2, -1))]
+    bench.send(*spiked)
+    wait_for(lambda: is_drained(bench.settings))
+    bench.store.client.flushall()
+    bench.processor.desk.refresh(every_seconds=0)
+    for partition in range(bench.settings.partitions):
+        bench.processor.ensure_states(partition, 0)
+
+    bench.send(*spiked, *monitored("t1", [2]))
+    assert not bench.store.entries("waiting", HOME)
+    assert bench.store.counters()["assessed"] == 1
+    bench.send(*monitored("t1", [50.5], ARC))  # This one is late.
+    assert bench.store.entries("waiting", HOME)
     bench.finish()
 
 
