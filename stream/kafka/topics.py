@@ -4,12 +4,19 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
+from typing import Any
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
-from kafka.errors import BrokerResponseError, TopicAlreadyExistsError
+from kafka.errors import BrokerResponseError, TopicAlreadyExistsError, UnknownTopicOrPartitionError
 from kafka.partitioner import murmur2
-from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
+from tenacity import (
+    retry,
+    retry_if_exception,
+    retry_if_exception_type,
+    stop_after_delay,
+    wait_fixed,
+)
 
 from models.errors import DgawatchError
 from stream.kafka.clients import connect_kafka, explained_kafka_errors
@@ -69,15 +76,29 @@ def ensure_topics(settings: Settings) -> None:
             with suppress(TopicAlreadyExistsError):  # Services start together.
                 admin.create_topics({topic: layout})
         admin.wait_for_topics(list(TOPICS))
-        for topic in admin.describe_topics(list(TOPICS)):
-            if (found := len(topic["partitions"])) != settings.partitions:
+        for described in _described(admin):
+            if (found := len(described["partitions"])) != settings.partitions:
                 raise DgawatchError(
-                    f"The topic {topic['name']} has {found} partitions, but the partitions setting "
-                    f"is {settings.partitions}. Set it to {found}: another number would move "
-                    "transformers away from their states."
+                    f"The topic {described['name']} has {found} partitions, but the partitions "
+                    f"setting is {settings.partitions}. Set it to {found}: another number would "
+                    "move transformers away from their states."
                 )
         if existing:
             _correct_configs(admin, existing)
+
+
+@retry(
+    retry=retry_if_exception_type(UnknownTopicOrPartitionError),
+    stop=stop_after_delay(10),
+    wait=wait_fixed(0.2),
+    reraise=True,
+)
+def _described(admin: KafkaAdminClient) -> list[dict[str, Any]]:
+    """Of several brokers, the one that answers may not have heard of a new topic yet."""
+    topics: list[dict[str, Any]] = admin.describe_topics(list(TOPICS))
+    if not all(topic["partitions"] for topic in topics):
+        raise UnknownTopicOrPartitionError
+    return topics
 
 
 def _required_config(topic: str) -> dict[str, str]:

@@ -76,3 +76,16 @@ def test_failed_connections_leave_no_threads_or_sockets(kind, monkeypatch, caplo
         with pytest.raises(KafkaUnavailable):
             connect_kafka(kind, nowhere)
     assert me.num_threads() + me.num_fds() < before + 5
+
+
+def test_a_broker_that_has_yet_to_hear_of_a_topic_is_asked_again(settings, monkeypatch):
+    describe = KafkaAdminClient.describe_topics
+    behind = [[{"name": topics.READINGS, "partitions": []}]]
+    monkeypatch.setattr(KafkaAdminClient, "wait_for_topics", lambda *_: None)
+    monkeypatch.setattr(
+        KafkaAdminClient,
+        "describe_topics",
+        lambda *call: behind.pop() if behind else describe(*call),
+    )
+    topics.ensure_topics(settings)
+    assert not behind
