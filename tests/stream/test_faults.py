@@ -40,7 +40,7 @@ def test_the_audit_notices_a_wrong_page(survivor):
         page
         for page in pages
         for report in page["alerts"]
-        if report["transformer"].startswith(rig.traffic.prefix) and report["status"] == "alarm"
+        if report["transformer"].startswith(rig.traffic.prefix) and report["kind"] == "acetylene"
     ][-1]
     all_clear = arc | {"id": "false", "alerts": [arc["alerts"][0] | {"ending": "evidence"}]}
     assert not flaws(audit(rig.settings, pages))
