@@ -2,6 +2,7 @@
 
 import pytest
 
+from dgawatch.actions.fleet_at_start import fleet_at_start
 from dgawatch.actions.fleet_settings import adopt_at_start, apply_fleet
 from dgawatch.actions.undoing import undo
 from models.errors import DgawatchError
@@ -45,7 +46,7 @@ def test_new_settings_raise_and_withdraw_alerts_with_no_restart(running, wait_fo
 
     # A worker that starts with the file as it was before an undo does not bring it back.
     undo(settings, running.lines("changes")[-1]["id"], *WHO)
-    adopt_at_start(settings)
+    adopt_at_start(settings, fleet_at_start(settings))
     assert running.site.fleet().transformers == {} and running.status("t1") == "normal"
 
     # An edited file takes effect at a restart, even with Redis emptied as well.
