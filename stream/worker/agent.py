@@ -88,7 +88,6 @@ def build_app(settings: Settings, processor: Processor, watchdog: Watchdog) -> F
                 processor.refresh()
                 for partition, finished in (assigned or {}).items():
                     processor.tend(partition, finished)
-            gc.collect(0)  # At a light load, the threshold would let cycles pile up for an hour.
             await asyncio.sleep(0.5)
 
     @app.task
