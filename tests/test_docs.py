@@ -1,4 +1,4 @@
-"""The docs' links lead somewhere, and their examples work. Nothing here starts a server."""
+"""The docs' links lead somewhere, and their examples work."""
 
 import json
 import os
@@ -15,17 +15,20 @@ from typing import NamedTuple
 import polars as pl
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 from typer.main import get_command
 from typer.testing import CliRunner
 
 from dgawatch.cli import app
 from dgawatch.files.fleet_file import load_fleet
 from dgawatch.settings import FILE_VARIABLE, PREFIX, load_settings
+from dgawatch.stack.local_stack import on_free_ports
 from stream.kafka.decoding import decode_each
 from stream.messages import Reading
 from stream.paging.routing import read_routing
 from stream.settings import Settings
 from stream.sources.listing import load_monitors
+from tests.watching import endpoint
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", "CHANGELOG.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
@@ -312,3 +315,23 @@ def test_python_runs(users_files, compiled_engine, text):
     *statements, last = text.strip().splitlines()
     exec("\n".join(statements), names := {})
     assert list(eval(last, names)["status"]) == ["alarm"]
+
+
+def test_the_first_site_works_from_top_to_bottom(
+    folder, compiled_engine, dgawatch, start_up, wait_for
+):
+    save_files("docs/first-site.md")
+    with endpoint() as hook:
+        site = on_free_ports(replace(load_settings(), notify_url=hook.url))
+        site = replace(site, fleet_file=site.fleet_file.absolute())
+        for _, words in SOURCES["docs/first-site.md"]:
+            if words == ["up"]:
+                start_up(site)
+                continue
+            done = dgawatch(*words, settings=site, input="a long enough password\n")
+            assert done.returncode == 0, done.stderr
+            if words == ["status"]:
+                wait_for(lambda: "north-t1 (North): acetylene alarm" in hook.titles())
+            elif words[0] == "undo":
+                assert "load of 6 rows" in done.stdout
+        assert hook.titles()[0] == "dgawatch: trial message"
