@@ -1,6 +1,9 @@
 """Work on a large fleet's alerts is nearly the same from one look to the next."""
 
 from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+_MISSING = object()
 
 
 class Memo[Value]:
@@ -21,8 +24,11 @@ class Memo[Value]:
         """
         was_given, known = self._last
         known, items = known if was_given == given else {}, list(items)
-        missing = {key: item for key, item in items if key not in known}
-        made = dict(zip(missing, make(list(missing.values())), strict=True)) if missing else {}
-        kept = {key: made[key] if key in made else known[key] for key, _ in items}
-        self._last = given, kept
-        return [kept[key] for key, _ in items]
+        values: list[Any] = [known.get(key, _MISSING) for key, _ in items]
+        missing = [place for place, value in enumerate(values) if value is _MISSING]
+        if missing or len(known) != len(items):
+            made = make([items[place][1] for place in missing]) if missing else ()
+            for place, value in zip(missing, made, strict=True):
+                values[place] = value
+            self._last = given, {key: value for (key, _), value in zip(items, values, strict=True)}
+        return values

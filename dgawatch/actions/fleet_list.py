@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
 
 import msgspec
 import polars as pl
@@ -17,7 +17,7 @@ from models.units import Fleet
 from models.verdicts import Status
 from stream.messages import LIVE
 from stream.site_clock import SiteClock
-from stream.stores.fleet_view import IS_LIVE, KEY, Overview, read_overview
+from stream.stores.fleet_view import IS_LIVE, KEY, Overview, among, read_overview
 from stream.stores.state_store import StateStore
 
 STATUS_POINTS, LIMIT_POINTS, MOST_LIMIT_POINTS, CRITICALITY_POINTS = 100, 5, 50, 5
@@ -30,6 +30,13 @@ RANKING = (
     "unknown, 100 caution. Severity: 5 for each limit that a gas has passed, up to 50. Pace: 25 "
     "while a gassing or acetylene alert stands or the next limit is within a week, 15 within a "
     "month, 5 within a year. Criticality: 5 for each step above 1. So none outranks a worse status."
+)
+SOURCE = (
+    pl.when("has_monitor")
+    .then(pl.lit("monitor"))
+    .when(pl.col("last_us") != 0)
+    .then(pl.lit("lab"))
+    .otherwise(pl.lit(""))
 )
 ORDERS = {
     "score": -pl.col("score"),
@@ -133,17 +140,26 @@ class Listing:
 
 
 def list_fleet(
-    store: StateStore, fleet: Fleet, query: Query, page: int = 1, size: int | None = None
+    overview: Overview, fleet: Fleet, query: Query, page: int = 1, size: int | None = None
 ) -> Listing:
     """Return one page of `size` units, or all. A page past the end gives the last."""
-    units = _scored(read_overview(store, fleet, time.time()), fleet)
-    counted = units.filter(namespace=query.namespace or LIVE)["status"].value_counts()
+    units, points = overview.units, _points(overview)
+    units = units.hstack(_name_columns(units["transformer"], fleet))
+    units = units.with_columns(score=pl.sum_horizontal(*points.values()))
+    counted = units["status"].filter(units["namespace"] == (query.namespace or LIVE)).value_counts()
     matching = units.filter(*_conditions(query))
     start = max(min(page - 1, (len(matching) - 1) // size), 0) * size if size else 0
     # Real transformers come before replays, which would otherwise bury them.
     order = [~IS_LIVE, ORDERS[query.sort], ORDERS["score"]]
+    contenders = matching
+    if size and query.sort == "score":  # Sorting by one number is many times quicker.
+        rank = pl.col("score") + IS_LIVE * 10 * STATUS_POINTS
+        contenders = matching.filter(rank >= rank.top_k(start + size).min())
     ordered = (
-        matching.lazy().sort(*order, "days_to_limit", *KEY, nulls_last=True).slice(start, size)
+        contenders.lazy()
+        .sort(*order, "days_to_limit", *KEY, nulls_last=True)
+        .slice(start, size)
+        .with_columns(source=SOURCE, points=pl.struct(**points))
     )
     return Listing(
         counts=dict.fromkeys(Status, 0) | {Status(s): n for s, n in counted.iter_rows()},
@@ -155,7 +171,9 @@ def list_fleet(
 
 
 def live_units(store: StateStore, fleet: Fleet, site: str = "") -> list[Unit]:
-    units = list_fleet(store, fleet, Query(namespace=LIVE, site=site)).units
+    units = list_fleet(
+        read_overview(store, fleet, time.time()), fleet, Query(namespace=LIVE, site=site)
+    ).units
     if site and not units:
         raise DgawatchError(f"No transformer in service has the site {site!r}.")
     return units
@@ -183,32 +201,39 @@ def samples_due(units: list[Unit], days: int, clock: SiteClock) -> list[SampleDu
     return due
 
 
-def _scored(overview: Overview, fleet: Fleet) -> pl.DataFrame:
-    rising = [
-        (*record.unit, True)
+def _points(overview: Overview) -> dict[str, pl.Expr]:
+    is_rising = among(
+        record.unit
         for record in overview.alerts
         if record.ended_at is None and record.alert.kind in RISING_KINDS
-    ]
-    schema: Any = KEY | {"is_rising": pl.Boolean}
+    )
     near = [(pl.col("days_to_limit") <= days) * points for days, points in PACE_POINTS.items()]
-    points = {
+    return {
         "status": pl.col("status").cast(pl.Int32) * STATUS_POINTS,
         "severity": (pl.col("limits_passed").cast(pl.Int32) * LIMIT_POINTS).clip(
             upper_bound=MOST_LIMIT_POINTS
         ),
-        "pace": pl.max_horizontal(pl.col("is_rising") * RISING_POINTS, *near),
+        "pace": pl.max_horizontal(is_rising * RISING_POINTS, *near),
         "criticality": (pl.col("criticality") - 1) * CRITICALITY_POINTS,
     }
-    source = pl.when("has_monitor").then(pl.lit("monitor")).when(pl.col("last_us") != 0)
-    return (
-        _with_settings(overview.units, fleet)
-        .join(pl.DataFrame(list(set(rising)), schema, orient="row"), list(KEY), "left")
-        .with_columns(
-            score=pl.sum_horizontal(*points.values()),
-            points=pl.struct(part.alias(name) for name, part in points.items()),
-            source=source.then(pl.lit("lab")).otherwise(pl.lit("")),
-        )
-    )
+
+
+class _NameColumns:
+    """What follows from each name, which is slow to work out and seldom changes."""
+
+    def __init__(self) -> None:
+        self._known: tuple[Fleet, pl.DataFrame] | None = None
+
+    def __call__(self, names: pl.Series, fleet: Fleet) -> pl.DataFrame:
+        known = self._known
+        if not (known and known[0] is fleet and known[1]["transformer"].equals(names)):
+            searchable = _searchable(pl.col("transformer"))
+            columns = _with_settings(names.to_frame(), fleet).with_columns(searchable=searchable)
+            known = self._known = fleet, columns
+        return known[1].select("site", "criticality", "searchable")
+
+
+_name_columns = _NameColumns()
 
 
 def _with_settings(units: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
@@ -218,7 +243,7 @@ def _with_settings(units: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
     entry = pl.when(name.is_in(listed["entry"].implode())).then(name).otherwise(tank)
     return (
         units.with_columns(entry=entry)
-        .join(listed, "entry", "left")
+        .join(listed, "entry", "left", maintain_order="left")
         .with_columns(
             pl.col("site").fill_null(fleet.defaults.site),
             pl.col("criticality").fill_null(fleet.defaults.criticality),
@@ -237,14 +262,14 @@ def _conditions(query: Query) -> list[pl.Expr]:
     wanted = {
         "namespace": query.namespace,
         "site": query.site,
-        "source": query.source,
         "status": query.status and Status[query.status].value,
         "ieee_status": query.ieee_status and int(query.ieee_status),
     }
     conditions = [pl.col(name) == value for name, value in wanted.items() if value != ""]
+    conditions += [query.source == SOURCE] if query.source else []
     if query.name:
         part = _searchable(pl.lit(query.name))
-        conditions.append(_searchable(pl.col("transformer")).str.contains(part, literal=True))
+        conditions.append(pl.col("searchable").str.contains(part, literal=True))
     return [pl.lit(True), *conditions]
 
 

@@ -29,6 +29,7 @@ from stream.handling.wording import (
 )
 from stream.messages import LIVE, UnitKey
 from stream.stores.database import DatabaseUnavailable
+from stream.stores.fleet_view import Overview
 
 routes = flask.Blueprint("alerts", __name__)
 
@@ -165,10 +166,10 @@ def alert_table(alerts: list[Handled], most: int = MOST_LISTED) -> Markup:
     return _part("handled.html", alerts=alerts[:most], total=len(alerts))
 
 
-def open_alert_table(key: UnitKey | None) -> str:
+def open_alert_table(key: UnitKey | None, overview: Overview | None = None) -> str:
     """Return the most pressing of one unit's or the fleet's, or "" if there is none."""
     try:
-        found = console().alerts.open(key)
+        found = console().alerts.open(key, overview)
     except DatabaseUnavailable:  # Redis has been emptied too, yet the statuses are back.
         return "Their handling is not known until PostgreSQL answers."
     return alert_table(found, MOST_ON_OTHER_PAGES) if found else ""

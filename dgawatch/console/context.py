@@ -1,5 +1,6 @@
 """What every route works with."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,6 +20,7 @@ from stream.patience import OUTAGES
 from stream.settings import Settings
 from stream.site_clock import site_clock
 from stream.stores.fleet_store import LiveFleet
+from stream.stores.fleet_view import Overview, read_overview
 from stream.stores.state_store import StateStore, StatesUnavailable, connect_redis
 
 PLAIN_TEXT = {"Content-Type": "text/plain; charset=utf-8"}
@@ -38,6 +40,9 @@ class Console:
     @property
     def fleet(self) -> Fleet:
         return self._fleet()
+
+    def overview(self) -> Overview:
+        return read_overview(self.store, self.fleet, time.time())
 
     def sites(self) -> list[str]:
         fleet = self.fleet

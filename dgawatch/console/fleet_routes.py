@@ -42,7 +42,8 @@ class FleetAnswer(TypedDict):
 @needs(Role.viewer)
 def fleet_page() -> str:
     ours, search = console(), asked(FleetPage)
-    listing = list_fleet(ours.store, ours.fleet, search, search.page, search.size)
+    overview = ours.overview()
+    listing = list_fleet(overview, ours.fleet, search, search.page, search.size)
     body = views.overview(
         "Fleet",
         listing.counts,
@@ -57,7 +58,7 @@ def fleet_page() -> str:
         ranking=RANKING,
         namespaces=listing.namespaces,
         sites=ours.sites(),
-        open_alerts=open_alert_table(None),
+        open_alerts=open_alert_table(None, overview),
         more=_paging(search, listing),
     )
     return page("Fleet", body, is_live=True)
@@ -69,7 +70,7 @@ def fleet_page() -> str:
 def fleet() -> ResponseReturnValue:
     ours, search = console(), asked(FleetPage)
     search = msgspec.structs.replace(search, namespace=search.namespace or LIVE)
-    listing = list_fleet(ours.store, ours.fleet, search, search.page, search.size)
+    listing = list_fleet(ours.overview(), ours.fleet, search, search.page, search.size)
     return as_json(
         FleetAnswer(
             counts={status.name: count for status, count in listing.counts.items()},

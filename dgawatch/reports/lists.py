@@ -2,6 +2,7 @@
 
 import csv
 import io
+import time
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -24,6 +25,7 @@ from stream.handling.wording import handling_in_words
 from stream.messages import LIVE
 from stream.site_clock import site_clock
 from stream.stores.changes import Change, read_changes
+from stream.stores.fleet_view import read_overview
 
 
 class OpenAlert(TypedDict):
@@ -100,7 +102,8 @@ def _records(name: str, alerts: AlertList, query: Query, days: int) -> Sequence[
             for alert in alerts.open()
             if query.site in ("", alert.report.site)
         ]
-    units = list_fleet(alerts.store, alerts.fleet(), query).units
+    fleet = alerts.fleet()
+    units = list_fleet(read_overview(alerts.store, fleet, time.time()), fleet, query).units
     return (
         samples_due(units, days, clock) if name == "sampling" else [u.record(clock) for u in units]
     )

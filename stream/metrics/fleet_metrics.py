@@ -19,13 +19,14 @@ from stream.stores.standing_alerts import LINGER_SECONDS
 from stream.stores.state_store import StateStore
 from stream.stores.stored_units import StoredUnits
 
-MOST_HEALTHY = 100_000
-"""How many transformers with no alert or silence get series. All the others do."""
+LARGE_FLEET, MOST_HEALTHY = 100_000, 10_000
+"""In a larger fleet, only so many transformers with no alert or silence get series."""
 MOST_IN_DETAIL = 5000
 """How many transformers get a series for each gas."""
 UNIT_SUFFIXES = {"mg/kg": "mg_per_kg", "°C": "celsius", "per unit": "ratio"}
 WEEKLY = RATE_WINDOWS_DAYS.index(7)
-WORST_FIRST = (~IS_LIVE, -pl.col("status").cast(pl.Int8), pl.col("days_to_limit"))
+RANK = IS_LIVE * len(Status) + pl.col("status") + 1 / (2 + pl.col("days_to_limit"))
+"""Live ones first, then by status, then by how soon a gas will reach its next limit."""
 
 
 class FleetMetrics:
@@ -34,8 +35,8 @@ class FleetMetrics:
 
     def of(self, overview: Overview, store: StateStore, fleet: Fleet, now: float) -> list[bytes]:
         units = overview.units
-        worst = units.select(*KEY, "status", "days_to_limit", "exists").filter("exists")
-        detailed = store.units(keys_of(worst.bottom_k(MOST_IN_DETAIL, by=WORST_FIRST)))
+        worst = units.select(*KEY, "exists", rank=RANK).filter("exists")
+        detailed = store.units(keys_of(worst.top_k(MOST_IN_DETAIL, by="rank")))
         return [
             _totals(units),
             *_status_families(self._with_series(units, now)),
@@ -48,7 +49,7 @@ class FleetMetrics:
         earlier = {name: at for name, at in self._awaited_at.items() if now - at < LINGER_SECONDS}
         self._awaited_at = earlier | dict.fromkeys(awaited.to_list(), now)
         healthy = pl.col("status") <= Status.caution.value
-        if units.select(healthy.sum()).item() <= MOST_HEALTHY:
+        if len(units) <= LARGE_FLEET:
             return units
         # The same ones in every scrape.
         has_room = IS_LIVE & ((healthy & IS_LIVE).cum_sum() <= MOST_HEALTHY)

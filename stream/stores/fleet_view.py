@@ -1,5 +1,7 @@
 """The fleet as it is now: the one place where the clock meets the engine's states."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
 from functools import lru_cache
@@ -58,21 +60,18 @@ class FleetView:
 def read_overview(store: StateStore, fleet: Fleet, now: float) -> Overview:
     """Read the summaries, at `now` in epoch seconds."""
     names, summaries = store.summaries()
-    header = f"{SEPARATOR.join(KEY)}\n".encode()
-    keys = pl.read_csv(header + names, separator=SEPARATOR, quote_char=None, schema=KEY)
-    columns = {name: np.ascontiguousarray(summaries[name]) for name in SUMMARY.names or ()}
+    keys = pl.concat(map(_key_columns, names), rechunk=True)
+    columns = {
+        name: np.concatenate([own[name] for own in summaries]) for name in SUMMARY.names or ()
+    }
     clocked = (columns[n] for n in ("status", "has_monitor", "silent_after_us", "advanced_at"))
     silent, columns["status"] = by_the_clock(*clocked, now=now)
     units = keys.hstack(pl.DataFrame(columns | {"silent": silent})).filter("exists")
     units, retired = _in_service(_with_listed(units, fleet), now)
     alerts = store.alerts_shown(now)
     alerts = [record for record in alerts if record.unit not in retired] if retired else alerts
-    if alarmed := _alarmed(alerts):
-        named = pl.col("transformer").is_in([name for _, name in alarmed])
-        rows = units.select(pl.row_index(), *KEY, "status")
-        rows = rows.filter(named, pl.col("status") != Status.alarm.value)
-        rows = rows.join(pl.DataFrame(list(alarmed), KEY, orient="row"), list(KEY), "semi")
-        units = units.with_columns(units["status"].clone().scatter(rows["index"], Status.alarm))
+    status = pl.when(among(_alarmed(alerts))).then(Status.alarm.value).otherwise("status")
+    units = units.with_columns(status=status.cast(pl.UInt8))
     return Overview(units, _worth_showing(alerts, now))
 
 
@@ -101,6 +100,24 @@ def read_fleet(
         return read_units(store, fleet, now, [only])
     overview = read_overview(store, fleet, now)
     return replace(read_units(store, fleet, now, keys_of(overview.units)), alerts=overview.alerts)
+
+
+def among(keys: Iterable[UnitKey]) -> pl.Expr:
+    names = defaultdict(list)
+    for namespace, name in keys:
+        names[namespace].append(name)
+    return pl.any_horizontal(
+        pl.lit(False),
+        *(
+            (pl.col("namespace") == n) & pl.col("transformer").is_in(own)
+            for n, own in names.items()
+        ),
+    )
+
+
+def _key_columns(names: bytes) -> pl.DataFrame:
+    header = f"{SEPARATOR.join(KEY)}\n".encode()
+    return pl.read_csv(header + names, separator=SEPARATOR, quote_char=None, schema=KEY)
 
 
 def keys_of(units: pl.DataFrame) -> list[UnitKey]:
@@ -168,7 +185,12 @@ def _in_service(units: pl.DataFrame, now: float) -> tuple[pl.DataFrame, set[Unit
     arriving = now - pl.col("advanced_at") <= CATCHING_UP_SECONDS
     has_left = (now_us >= end_us - DAY_US) & ~(sampled_since | punctual | arriving)
     is_retired = units.select(has_left.fill_null(False)).to_series()
-    return units.filter(~is_retired).drop("retires_us"), set(keys_of(units.filter(is_retired)))
+    units, retired = (
+        (units.filter(~is_retired), keys_of(units.filter(is_retired)))
+        if is_retired.any()
+        else (units, [])
+    )
+    return units.drop("retires_us"), set(retired)
 
 
 def _worth_showing(records: list[AlertRecord], now: float) -> list[AlertRecord]:

@@ -223,15 +223,18 @@ class StateStore:
 
     # What pages and metrics use.
 
-    def summaries(self) -> tuple[bytes, NDArray[np.void]]:
-        """Return a line of namespace, `SEPARATOR` and name, and a `SUMMARY`, for every slot."""
+    def summaries(self) -> tuple[list[bytes], list[NDArray[np.void]]]:
+        """Return a line of namespace, `SEPARATOR` and name, and a `SUMMARY`, for each slot.
+
+        Both are by partition.
+        """
         names, rows = [], []
         for partition in range(self._whole_partitions()):
             found = self.client.mget(_key("names", partition), _key("summaries", partition))
             names.append(found[0] or b"")
             rows.append(found[1] or b"")
         self._whole_partitions()  # Redis may have been emptied meanwhile.
-        return b"".join(names), np.frombuffer(b"".join(rows), SUMMARY)
+        return names, [np.frombuffer(own, SUMMARY) for own in rows]
 
     def units(self, keys: list[UnitKey] | None = None) -> StoredUnits:
         """Return those of these transformers that have a state, or all of every namespace."""

@@ -1,11 +1,14 @@
 """The fleet's score, order and search."""
 
+import time
+
 import pytest
 
 from dgawatch.actions.fleet_list import Query, list_fleet
 from models.errors import DgawatchError
 from models.fleet_toml import parse_fleet
 from stream.stores.fleet_store import settings_digest
+from stream.stores.fleet_view import read_overview
 from tests.watching import Site
 
 FLEET = """
@@ -26,7 +29,9 @@ def test_the_score_and_each_order(settings):
     site.send("arcing", 8, 4, 0, c2h2=80)
 
     def listed(**query):
-        return list_fleet(site.store, fleet, Query(**query)).units
+        return list_fleet(
+            read_overview(site.store, fleet, time.time()), fleet, Query(**query)
+        ).units
 
     # By hand, from the rule that the page states.
     assert [(unit.transformer, unit.score) for unit in listed()] == [

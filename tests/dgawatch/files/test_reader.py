@@ -126,7 +126,7 @@ def test_unreadable_rows_are_reported_with_their_lines(read, capsys, monkeypatch
     monkeypatch.setattr(delimited, "PIECE_CHARACTERS", piece)
     monkeypatch.setattr(delimited, "HEAD_ROWS", 4)
     lines = ["Gas results", f"{FIVE},CO,Remark", "1,2,3,4,5,6,", "", '1,2,3,4,5,6,"two', 'lines"']
-    lines += ["err,err,3,4,5,6,", "1,-2,3,4,500,6,", "1,5,2,3,4,5,6,7", "1,2", "1,2,inf,4,5,6,"]
+    lines += ["err,err,err,4,5,6,", "1,-2,3,4,500,6,", "1,5,2,3,4,5,6,7", "1,2", "1,2,inf,4,5,6,"]
     lines += ["1,2,3,4,500,oops,", "1,2,3,4,5,6,leaking, it seems"]
     samples = read("\r\n".join(lines))
     assert samples.lines.tolist() == [3, 5, 8, 11, 12, 13]

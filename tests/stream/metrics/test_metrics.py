@@ -105,6 +105,7 @@ def test_a_huge_fleet_gives_detail_to_the_worst_live_units(settings, monkeypatch
 def test_a_huge_fleet_leaves_out_only_units_that_are_healthy_and_were_not_lately_silent(
     settings, monkeypatch
 ):
+    monkeypatch.setattr(fleet_metrics, "LARGE_FLEET", 2)
     monkeypatch.setattr(fleet_metrics, "MOST_HEALTHY", 0)
     fleet = Fleet(transformers={"awaited": UnitSettings()})
     site, exporter = Site(settings, fleet), Exporter(settings, fleet)
