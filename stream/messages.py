@@ -79,7 +79,15 @@ def as_messages(
 
 
 def _columns(values: NDArray[np.float64]) -> list[Any]:
-    return np.where(np.isnan(values), None, values).T.tolist()  # type: ignore[call-overload]
+    columns: list[Any] = []
+    for column, is_missing in zip(values.T, np.isnan(values).T, strict=True):
+        if is_missing.all():
+            columns.append([None] * len(column))
+            continue
+        columns.append(column.tolist())
+        for row in np.flatnonzero(is_missing).tolist():
+            columns[-1][row] = None
+    return columns
 
 
 _FORMAT_1: list[Any] = [

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from models.gases import GASES
 from stream.archive.copying import POSTGRES_EPOCH_US, Column
 from stream.messages import MEASURED, OIL
-from stream.stores.reading_tables import CODED, PROBABILITIES, RATES, SMALL_VERSIONS
+from stream.stores.reading_tables import CODED, PROBABILITIES, RATES, ROUNDED, SMALL_VERSIONS
 
 NUMBERS = {"gases": GASES, "oil": OIL, "weekly_rates": RATES, "probabilities": PROBABILITIES}
 
@@ -49,14 +49,16 @@ class Rows:
         """As `stream.stores.reading_tables.packed` has it, in a fraction of the time."""
         columns = self.plain()
         del columns["source"]
-        for name in (*MEASURED, *RATES, "model_version"):
+        for name in (*MEASURED, *ROUNDED, "model_version"):
             values, is_known = columns[name]
+            if not np.any(is_known):
+                continue
             if name == "model_version":
                 small, fits = values, values < SMALL_VERSIONS
             else:
                 small = np.rint(values.astype(np.float64) * 1000)
                 is_exact = (abs(values) < 2e6) & (small / 1000 == values)
-                fits = abs(values) < 32 if name in RATES else is_exact
+                fits = abs(values) < 32 if name in ROUNDED else is_exact
             width = np.int32 if name in MEASURED else np.int16
             columns[f"{name}_small"] = np.where(fits, small, 0).astype(width), fits
             columns[name] = values, is_known & ~fits

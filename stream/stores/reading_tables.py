@@ -6,6 +6,7 @@ from stream.messages import MEASURED
 
 RATES = [f"{gas}_rate" for gas in JUDGED_GASES]
 PROBABILITIES = [f"p_{fault.lower()}" for fault in FAULTS]
+ROUNDED = [*RATES, *PROBABILITIES]
 CODED = {
     "status": list(Status.__members__),
     "quality": list(Quality.__members__),
@@ -43,7 +44,7 @@ def packed(columns: list[str]) -> dict[str, str]:
 def _small(column: str) -> str | None:
     if column == "model_version":
         return f"CASE WHEN new.{column} < {SMALL_VERSIONS} THEN new.{column} END"
-    if column in RATES:
+    if column in ROUNDED:
         return f"rounded_thousandths(new.{column})"
     return f"exact_thousandths(new.{column})" if column in MEASURED else None
 

@@ -11,8 +11,8 @@ ALTER TABLE samples
     ADD load_id integer;  -- The change that loaded it from a file.
 
 -- Monitors' readings, which are nearly all of it, in as few bytes as loses nothing. A value is in
--- its small column if that holds it exactly, and else in its wide one. Rates are rounded to
--- thousandths. The columns are in order of width, which leaves no padding.
+-- its small column if that holds it exactly, and else in its wide one. Rates and probabilities
+-- are rounded to thousandths. The columns are in order of width, which leaves no padding.
 CREATE TABLE monitored (
     time timestamptz NOT NULL,
     h2 float8, ch4 float8, c2h6 float8, c2h4 float8, c2h2 float8, co float8, co2 float8, o2 float8,
@@ -26,6 +26,8 @@ CREATE TABLE monitored (
     h2_rate_small smallint, ch4_rate_small smallint, c2h6_rate_small smallint,
     c2h4_rate_small smallint, c2h2_rate_small smallint, co_rate_small smallint,
     co2_rate_small smallint, model_version_small smallint,
+    p_pd_small smallint, p_d1_small smallint, p_d2_small smallint,
+    p_t1_small smallint, p_t2_small smallint, p_t3_small smallint,
     status "char" NOT NULL, quality "char" NOT NULL, fault "char", ieee_status "char",
     PRIMARY KEY (transformer_id, time) WITH (fillfactor = 100)
 ) PARTITION BY RANGE (time);
@@ -66,7 +68,8 @@ INSERT INTO monitored (
     co_small, co, co2_small, co2, o2_small, o2, n2_small, n2, h2_rate_small, h2_rate,
     ch4_rate_small, ch4_rate, c2h6_rate_small, c2h6_rate, c2h4_rate_small, c2h4_rate,
     c2h2_rate_small, c2h2_rate, co_rate_small, co_rate, co2_rate_small, co2_rate,
-    p_pd, p_d1, p_d2, p_t1, p_t2, p_t3, status, quality, fault
+    p_pd_small, p_d1_small, p_d2_small, p_t1_small, p_t2_small, p_t3_small,
+    status, quality, fault
 )
 SELECT
     time, transformer_id,
@@ -88,7 +91,12 @@ SELECT
     rounded_thousandths(c2h2_rate), CASE WHEN rounded_thousandths(c2h2_rate) IS NULL THEN c2h2_rate END,
     rounded_thousandths(co_rate), CASE WHEN rounded_thousandths(co_rate) IS NULL THEN co_rate END,
     rounded_thousandths(co2_rate), CASE WHEN rounded_thousandths(co2_rate) IS NULL THEN co2_rate END,
-    p_pd, p_d1, p_d2, p_t1, p_t2, p_t3,
+    rounded_thousandths(p_pd),
+    rounded_thousandths(p_d1),
+    rounded_thousandths(p_d2),
+    rounded_thousandths(p_t1),
+    rounded_thousandths(p_t2),
+    rounded_thousandths(p_t3),
     array_position('{normal,caution,unknown,warning,alarm}'::text[], status)::"char",
     array_position('{good,duplicate,late,missing,dropout,collapse,frozen,suspect}'::text[], quality)::"char",
     array_position('{PD,D1,D2,T1,T2,T3}'::text[], fault)::"char"
@@ -146,8 +154,13 @@ FROM (
         coalesce((c2h4_rate_small / 1000::float8)::real, c2h4_rate),
         coalesce((c2h2_rate_small / 1000::float8)::real, c2h2_rate),
         coalesce((co_rate_small / 1000::float8)::real, co_rate),
-        coalesce((co2_rate_small / 1000::float8)::real, co2_rate), p_pd, p_d1, p_d2, p_t1, p_t2,
-        p_t3,
+        coalesce((co2_rate_small / 1000::float8)::real, co2_rate),
+        coalesce((p_pd_small / 1000::float8)::real, p_pd),
+        coalesce((p_d1_small / 1000::float8)::real, p_d1),
+        coalesce((p_d2_small / 1000::float8)::real, p_d2),
+        coalesce((p_t1_small / 1000::float8)::real, p_t1),
+        coalesce((p_t2_small / 1000::float8)::real, p_t2),
+        coalesce((p_t3_small / 1000::float8)::real, p_t3),
         'monitor'::text COLLATE "C",
         ('{normal,caution,unknown,warning,alarm}'::text[])[status::integer],
         ('{good,duplicate,late,missing,dropout,collapse,frozen,suspect}'::text[])[quality::integer],

@@ -19,7 +19,7 @@ from stream.messages import MEASURED
 from stream.stores.changes import add_change
 from stream.stores.database import connect
 from stream.stores.edits import put_in, take_out
-from stream.stores.reading_tables import RATES
+from stream.stores.reading_tables import PROBABILITIES, RATES
 from stream.worker.results import assessment_messages
 
 ROWS = 400
@@ -58,6 +58,8 @@ def test_every_value_comes_back_exactly(settings, version):
         assert history.add_assessments(messages) == []
         np.testing.assert_array_equal(np.array(stored(*MEASURED), float), values)
         np.testing.assert_allclose(np.array(stored(*RATES)), assessed.weekly_rates, atol=0.00051)
+        named = np.array(stored(*PROBABILITIES), float)
+        np.testing.assert_allclose(named, assessed.probabilities, atol=0.00051)
         ratios = np.array(stored(*RATIOS), float)
         np.testing.assert_allclose(ratios, three_ratios(readings.gases), rtol=1e-5)
         assert stored("status", "quality", "fault", "ieee_status", "model_version", "load_id") == [
