@@ -15,6 +15,7 @@ import psutil
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 from benchmarks.harness import is_drained, parser, query, report_chosen, throwaway_stack, wait_until
+from benchmarks.memory import peak_mb
 from dgawatch.settings import child_environment
 from dgawatch.stack.local_stack import LocalStack
 from simulator.files import write_readings
@@ -105,7 +106,7 @@ def replay_speed(sizes: list[int]) -> Iterator[Row]:
             fleet = simulate_fleet(1000, size / 6000, seed=2, end=datetime.now(UTC), disorder=0)
             write_readings(path, fleet.readings)
             began = time.monotonic()
-            peak_mb = _run_for_peak_mb(stack.settings, "replay", path)
+            most_mb = _run_for_peak_mb(stack.settings, "replay", path)
             wait_until(lambda: is_drained(stack.settings), 1200)
             seconds = time.monotonic() - began
             ((rows, disk),) = query(
@@ -119,7 +120,7 @@ def replay_speed(sizes: list[int]) -> Iterator[Row]:
                 "archived": rows,
                 "seconds": round(seconds, 1),
                 "readings_per_second": round(rows / seconds),
-                "replay_peak_mb": peak_mb,
+                "replay_peak_mb": most_mb,
                 "history_bytes_per_reading": round(disk / rows),
             }
 
@@ -129,16 +130,11 @@ def _run_for_peak_mb(settings: Settings, *arguments: str | Path) -> int:
     with subprocess.Popen(command, env=child_environment(settings), stdout=sys.stderr) as child:
         peak = 0
         while child.poll() is None:
-            peak = max(peak, _peak_mb(child.pid))
+            peak = max(peak, peak_mb(child.pid))
             time.sleep(0.1)
     if child.returncode:
         raise subprocess.CalledProcessError(child.returncode, command)
     return peak
-
-
-def _peak_mb(pid: int) -> int:
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next((int(line.split()[1]) // 1024 for line in lines if line.startswith("VmHWM")), 0)
 
 
 def worker_memory(transformers: int = 100_000, rounds: int = 10) -> Iterator[Row]:
@@ -166,7 +162,7 @@ def worker_memory(transformers: int = 100_000, rounds: int = 10) -> Iterator[Row
                 "assessed": int(rows[-1]) + 1,
                 "readings_per_second": round(len(rows) / (time.monotonic() - began)),
                 "worker_mb": psutil.Process(worker.pid).memory_info().rss // 2**20,
-                "worker_peak_mb": _peak_mb(worker.pid),
+                "worker_peak_mb": peak_mb(worker.pid),
                 "redis_bytes_per_transformer": store.client.info()["used_memory"] // transformers,
             }
 

@@ -55,7 +55,7 @@ class Backlog:
 
 
 def measure(backlog: Backlog, design: str, work: str, seconds: float, tuning: Any) -> list[float]:
-    """Return the messages, seconds, CPU seconds and peak kB of one run."""
+    """Return the messages, seconds, CPU seconds and peak MB of one run."""
     while True:
         wait_until(backlog.rewind)
         arguments = [design, work, str(seconds), str(backlog.messages), *tuning]
@@ -76,7 +76,7 @@ def run_workload(name: str, workload: Workload, chosen: Any) -> Iterator[dict[st
         for work, design in product(chosen.works, chosen.designs):
             tunings = TUNINGS.get(design, [()])
             runs = [measure(backlog, design, work, chosen.seconds, each) for each in tunings]
-            messages, seconds, cpu_seconds, peak_kb = max(runs, key=lambda run: run[0] / run[1])
+            messages, seconds, cpu_seconds, peak_mb = max(runs, key=lambda run: run[0] / run[1])
             readings = messages * workload.per_message
             yield {
                 "workload": name,
@@ -85,7 +85,7 @@ def run_workload(name: str, workload: Workload, chosen: Any) -> Iterator[dict[st
                 "readings_per_second": round(readings / seconds),
                 "cpu_us_per_reading": round(cpu_seconds / readings * 1e6, 2),
                 "seconds": round(seconds, 1),
-                "peak_mb": round(peak_kb / 1024),
+                "peak_mb": peak_mb,
             }
 
 

@@ -8,7 +8,6 @@ publish through their framework's own producer, without waiting, and skip the pr
 import asyncio
 import gc
 import os
-import resource
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +17,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from benchmarks.memory import peak_mb
 from dgawatch.output import print_jsonl
 from dgawatch.settings import load_settings
 from models.engine.judge import judge
@@ -54,8 +54,8 @@ class Stopwatch:
                 self._start = (now, time.process_time(), self._done)
         elif now - self._start[0] >= self._seconds:
             began, cpu, done = self._start
-            peak_kb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            print_jsonl([[self._done - done, now - began, time.process_time() - cpu, peak_kb]])
+            most_mb = peak_mb(os.getpid())
+            print_jsonl([[self._done - done, now - began, time.process_time() - cpu, most_mb]])
             os._exit(0)
         if self._done >= self._available:
             print_jsonl([None])  # The messages ran out before the time did.
