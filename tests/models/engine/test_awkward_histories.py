@@ -7,7 +7,7 @@ import pytest
 
 from models.gases import C2H2, FAULTS, H2
 from models.readings import Source
-from models.verdicts import Status
+from models.verdicts import Quality, Status
 from tests.models.engine.histories import HEALTHY, History, day_of, judged, samples
 
 WEEKLY = 7 * 24
@@ -37,7 +37,7 @@ def test_a_frozen_weekly_monitor_is_unknown_from_its_sixth_like_reading():
     readings = History(40 * 7, WEEKLY).readings()
     readings.gases[10:] = readings.gases[10]
     outcome = judged(readings)
-    assert day_of(outcome.notices("monitor")[0]) == day_of(readings)[15]
+    assert outcome.assessments.quality.tolist() == [Quality.good] * 15 + [Quality.frozen] * 25
     assert outcome.standing == {"monitor": Status.unknown}
 
 
