@@ -22,6 +22,7 @@ from faust.types import TP, ConsumerMessage
 from stream.kafka.decoding import Record
 
 DROPPED_AFTER_SECONDS = 1.0
+WAITING_FETCH_SECONDS = 3.0
 FETCH_BYTES = 16 * 2**20
 """A backlog comes a partition at a time, so that a state is loaded once for many readings."""
 SPARE_BYTES = 2**17
@@ -114,6 +115,11 @@ def _records_to_the_end(result: Any, max_records: int | None = None) -> list[Rec
     return records
 
 
+def _time_in_hand(result: Any) -> float:
+    """Fetch no more while one fetch waits. Several would fill memory, and be cut into halves."""
+    return max(0, WAITING_FETCH_SECONDS - (time.monotonic() - result._created))
+
+
 class _CommittedOnly(aiokafka.AIOKafkaConsumer):
     """Faust has no setting for these, and would hand over readings of aborted transactions."""
 
@@ -138,7 +144,7 @@ class FoldingApp(faust.App):
     def _new_transport(self) -> Any:
         # aiokafka copies each parsed record into a dataclass, which costs more than judging it.
         PartitionRecords._consumer_record = lambda self, tp, record: record
-        FetchResult.getall = _records_to_the_end
+        FetchResult.getall, FetchResult.calculate_backoff = _records_to_the_end, _time_in_hand
         aiokafka.AIOKafkaConsumer = _CommittedOnly
         return _FoldingTransport(self.conf.broker_consumer, self)
 
