@@ -13,6 +13,7 @@ from urllib.request import urlopen
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks.harness import is_drained, parser, report, throwaway_stack, wait_until
+from dgawatch.actions.site import Site
 from simulator.fleet import simulate_fleet
 from simulator.replay import replay
 from stream.messages import LIVE
@@ -73,6 +74,8 @@ def main() -> None:
             replay(readings, stack.settings, LIVE)
         site = f"http://127.0.0.1:{stack.settings.serve_port}/"
         wait_until(lambda: is_drained(stack.settings) and answers(site))
+        with Site(stack.settings) as stores:  # Late readings are still being judged again.
+            stores.wait_for_history("The fleet never settled", revised=True)
         timers = {
             "fleet page": partial(_browse, browser, site),
             "five-year page": partial(_browse, browser, site + "transformer?name=five-years"),
