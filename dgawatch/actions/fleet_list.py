@@ -159,7 +159,7 @@ def list_fleet(
         contenders.lazy()
         .sort(*order, "days_to_limit", *KEY, nulls_last=True)
         .slice(start, size)
-        .with_columns(source=SOURCE, points=pl.struct(**points))
+        .with_columns(source=SOURCE, points=pl.struct(v.alias(n) for n, v in points.items()))
     )
     return Listing(
         counts=dict.fromkeys(Status, 0) | {Status(s): n for s, n in counted.iter_rows()},
@@ -266,7 +266,7 @@ def _conditions(query: Query) -> list[pl.Expr]:
         "ieee_status": query.ieee_status and int(query.ieee_status),
     }
     conditions = [pl.col(name) == value for name, value in wanted.items() if value != ""]
-    conditions += [query.source == SOURCE] if query.source else []
+    conditions += [SOURCE.eq(query.source)] if query.source else []
     if query.name:
         part = _searchable(pl.lit(query.name))
         conditions.append(pl.col("searchable").str.contains(part, literal=True))
