@@ -146,14 +146,13 @@ def _statuses(site: Site) -> dict[str, tuple[int, int]]:
 def _statuses_under(site: Site, fleet: Fleet, units: dict[str, tuple[int, int]]) -> dict[str, int]:
     from models.engine.backtest import judge_history
     from models.learning.model import default_model
-    from stream.stores.histories import in_groups, in_sample_order, read_rows, unit_ids
-    from stream.stores.starting_states import read_starts
+    from stream.stores.histories import in_groups, unit_ids
+    from stream.stores.starting_states import read_since_start
 
     statuses: dict[str, int] = {}
     for keys in in_groups({(LIVE, name): rows for name, (_, rows) in units.items()}):
         ids = unit_ids(site.database, keys)
-        rows, starts = read_rows(site.settings, keys, ids), read_starts(site.database, keys, ids)
-        readings = in_sample_order(starts.after(rows), keys)[1]
+        starts, _, readings = read_since_start(site.settings, site.database, keys, ids)
         states, _, _ = judge_history(readings, default_model(), fleet, starts.states)
         statuses |= {
             key[1]: int(status) for key, status in zip(keys, states["status"], strict=True)

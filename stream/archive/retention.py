@@ -20,8 +20,8 @@ from stream.settings import Settings
 from stream.stores.changes import changes_locked
 from stream.stores.database import connect
 from stream.stores.fleet_store import stored_fleet
-from stream.stores.histories import in_groups, in_sample_order, read_rows
-from stream.stores.starting_states import read_starts
+from stream.stores.histories import in_groups
+from stream.stores.starting_states import read_since_start
 
 log = logging.getLogger(__name__)
 
@@ -94,9 +94,7 @@ def _advance(
     settings: Settings, connection: psycopg.Connection, ids: dict[UnitKey, int], end: datetime
 ) -> None:
     keys, fleet = list(ids), parse_fleet(stored_fleet(connection)[1], "in force")
-    rows = read_rows(settings, keys, ids, before_us=to_time_us(end))
-    starts = read_starts(connection, keys, ids)
-    readings = in_sample_order(starts.after(rows), keys)[1]
+    starts, _, readings = read_since_start(settings, connection, keys, ids, (), to_time_us(end))
     states, _, _ = judge_history(readings, default_model(), fleet, starts.states)
     counts = starts.rows + np.bincount(readings.unit, minlength=len(keys))
     connection.cursor().executemany(

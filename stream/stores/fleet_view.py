@@ -185,12 +185,10 @@ def _in_service(units: pl.DataFrame, now: float) -> tuple[pl.DataFrame, set[Unit
     arriving = now - pl.col("advanced_at") <= CATCHING_UP_SECONDS
     has_left = (now_us >= end_us - DAY_US) & ~(sampled_since | punctual | arriving)
     is_retired = units.select(has_left.fill_null(False)).to_series()
-    units, retired = (
-        (units.filter(~is_retired), keys_of(units.filter(is_retired)))
-        if is_retired.any()
-        else (units, [])
-    )
-    return units.drop("retires_us"), set(retired)
+    units = units.drop("retires_us")
+    if not is_retired.any():
+        return units, set()
+    return units.filter(~is_retired), set(keys_of(units.filter(is_retired)))
 
 
 def _worth_showing(records: list[AlertRecord], now: float) -> list[AlertRecord]:

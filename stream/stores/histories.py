@@ -56,9 +56,9 @@ def read_rows(
 ) -> pl.DataFrame:
     """Return their rows in no order, with `unit` as an index into `keys`."""
     columns = ", ".join([*MEASURED, "remark", "kinds", *more])
-    early = "true" if before_us is None else f"time < '{to_datetime(before_us)}'"
-    recent = "true" if since_us is None else f"time >= '{to_datetime(since_us)}'"
-    return _read(settings, keys, ids, f"{columns} FROM readings WHERE {early} AND {recent}")
+    bounds = [] if before_us is None else [f"time < '{to_datetime(before_us)}'"]
+    bounds += [] if since_us is None else [f"time >= '{to_datetime(since_us)}'"]
+    return _read(settings, keys, ids, f"{columns} FROM readings", *bounds)
 
 
 def read_set_aside(
@@ -68,15 +68,15 @@ def read_set_aside(
     columns = ", ".join(
         f"gases[{place}] AS {gas}" for place, gas in enumerate([*GASES, "water"], 1)
     )
-    return _read(settings, keys, ids, f"{columns} FROM set_aside WHERE true")
+    return _read(settings, keys, ids, f"{columns} FROM set_aside")
 
 
 def _read(
-    settings: Settings, keys: list[UnitKey], ids: Mapping[UnitKey, int], what: str
+    settings: Settings, keys: list[UnitKey], ids: Mapping[UnitKey, int], what: str, *conditions: str
 ) -> pl.DataFrame:
     units = {ids[key]: unit for unit, key in enumerate(keys) if key in ids} or {0: 0}
-    where = f"transformer_id IN ({', '.join(map(str, units))})"
-    rows = read_columns(settings, f"SELECT transformer_id, time, source, {what} AND {where}")
+    where = " AND ".join([f"transformer_id IN ({', '.join(map(str, units))})", *conditions])
+    rows = read_columns(settings, f"SELECT transformer_id, time, source, {what} WHERE {where}")
     return rows.with_columns(
         unit=pl.col("transformer_id").replace_strict(units, return_dtype=pl.Int32),
         time=pl.col("time").dt.epoch("us"),

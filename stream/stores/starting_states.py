@@ -1,6 +1,6 @@
 """Where retention has dropped readings, judging starts from the state that they led to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from models.engine.state import NEVER_US, STATE_DTYPE, STATE_FORMAT, new_states
 from models.errors import DgawatchError
-from models.readings import to_time_us
+from models.readings import Readings, to_time_us
 from stream.messages import UnitKey
+from stream.settings import Settings
+from stream.stores.histories import in_sample_order, read_rows
 
 TOO_OLD = """
 SELECT transformer, before FROM changed_readings JOIN starting_states USING (transformer_id)
@@ -60,6 +62,20 @@ def read_starts(
         starts.states[unit] = np.frombuffer(state, STATE_DTYPE)[0]
         starts.before_us[unit], starts.rows[unit] = to_time_us(before), rows
     return starts
+
+
+def read_since_start(
+    settings: Settings,
+    connection: psycopg.Connection,
+    keys: list[UnitKey],
+    ids: Mapping[UnitKey, int],
+    more: Sequence[str] = (),
+    before_us: int | None = None,
+) -> tuple[Starts, pl.DataFrame, Readings]:
+    """Return where judging starts, and what `in_sample_order` gives of the rows from there on."""
+    rows = read_rows(settings, keys, ids, more, before_us)
+    starts = read_starts(connection, keys, ids)
+    return starts, *in_sample_order(starts.after(rows), keys)
 
 
 def require_kept(connection: psycopg.Connection, change: int) -> None:

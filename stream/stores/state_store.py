@@ -248,8 +248,7 @@ class StateStore:
     def names(self, namespace: str) -> list[str]:
         partitions = range(self._whole_partitions())
         fields = chain.from_iterable(self.client.hkeys(_key("units", p)) for p in partitions)
-        keys = (field.decode().split(SEPARATOR) for field in fields)
-        return [name for space, name in keys if space == namespace]
+        return [name for space, name in map(_unit_key, fields) if space == namespace]
 
     def alerts(self, *keys: UnitKey) -> list[AlertRecord]:
         """Return the standing and lately ended alerts of these transformers, or of all."""

@@ -29,9 +29,9 @@ from stream.kafka.topics import ASSESSMENTS
 from stream.messages import AlertMessage, UnitKey
 from stream.stores.changes import read_changes
 from stream.stores.fleet_store import settings_digest
-from stream.stores.histories import in_sample_order, not_among, read_rows, to_rows, unit_ids
+from stream.stores.histories import in_sample_order, not_among, to_rows, unit_ids
 from stream.stores.staleness import Need, Stale
-from stream.stores.starting_states import read_starts
+from stream.stores.starting_states import read_since_start
 from stream.stores.state_store import Overtaken, Update
 from stream.worker.desk import Desk, Meanwhile
 from stream.worker.reconciling import Judgement, reconcile
@@ -62,8 +62,7 @@ def judge_again(
         if not (keys := list(_still_marked(desk, partition, marks))):
             return
         ids, model, fleet = unit_ids(connection, keys), desk.model, desk.fleet
-        rows, starts = read_rows(desk.settings, keys, ids), read_starts(connection, keys, ids)
-        rows, readings = in_sample_order(starts.after(rows), keys)
+        starts, rows, readings = read_since_start(desk.settings, connection, keys, ids)
         set_aside = {row[0]: row[1] for row in connection.execute(SET_ASIDE, [[*ids.values()]])}
         changes = read_changes(connection, {c for key in keys for c in marks[key].changes})
 
@@ -136,8 +135,7 @@ def revise_rows(
     _wait_for_archiver(positions, connection, partition)
     keys, model = list(marks), desk.model
     ids = unit_ids(connection, keys)
-    stored, starts = read_rows(desk.settings, keys, ids, STORED), read_starts(connection, keys, ids)
-    rows, readings = in_sample_order(starts.after(stored), keys)
+    starts, rows, readings = read_since_start(desk.settings, connection, keys, ids, STORED)
     _, assessed, _ = judge(starts.states, readings, model, desk.fleet)
     trust_confirmed(readings, assessed)
     outdated = np.flatnonzero(_differs(rows, assessed))

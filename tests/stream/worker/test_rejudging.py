@@ -73,15 +73,15 @@ def bench(settings, dgawatch):
 
 
 def once_after_reading(monkeypatch, action):
-    read_rows = rejudging.read_rows
+    read_since_start = rejudging.read_since_start
 
     def read_then_act(*arguments):
         monkeypatch.undo()
-        rows = read_rows(*arguments)
+        rows = read_since_start(*arguments)
         action()
         return rows
 
-    monkeypatch.setattr(rejudging, "read_rows", read_then_act)
+    monkeypatch.setattr(rejudging, "read_since_start", read_then_act)
 
 
 def test_no_reading_that_arrives_meanwhile_is_lost(bench, settings, monkeypatch):
@@ -109,7 +109,7 @@ def test_no_reading_that_arrives_meanwhile_is_lost(bench, settings, monkeypatch)
 def test_a_failure_at_each_step_still_pages_once(bench, monkeypatch):
     bench.send(*PAST, LATE_ARC)
     for owner, method, error in (
-        (rejudging, "read_rows", KeyError),
+        (rejudging, "read_since_start", KeyError),
         (Outbox, "deliver", KafkaUnavailable),
         (StateStore, "save", redis.ConnectionError),
     ):
