@@ -99,8 +99,8 @@ def calls(lines):
     """Return what follows `dgawatch` in each line that runs it, with any variables before it."""
     found = []
     for line in lines:
-        line = re.sub(r"^docker compose run .* worker ", "dgawatch ", line)  # Its entry point.
-        if call := re.search(r"((?:\w+=\S+ )*)(?:^|(?<= )|^scripts/)dgawatch (.*)", line):
+        line = re.sub(r"^docker compose (run .* worker|exec serve dgawatch) ", "dgawatch ", line)
+        if call := re.search(r"(?:^|[|&] )((?:\w+=\S+ )*)(?:scripts/)?dgawatch (.*)", line):
             variables = [word.partition("=")[0] for word in call[1].split()]
             found.append((variables, shlex.split(call[2], comments=True)))
     return found
