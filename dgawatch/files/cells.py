@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 from dgawatch.files.headers import Measure
 from dgawatch.files.layout import MOST_ROWS_OF_LIMITS, NUMBER, Layout, measures_in
 from dgawatch.files.notes import Notes
-from dgawatch.files.numbers import LOOSEST_BOUNDS_PPM, NumberReader
-from dgawatch.files.vocabulary import PERCENT
+from dgawatch.files.numbers import NumberReader
 from models.channels import MAX_PPM
 from models.errors import DgawatchError
 from models.gases import FAULT_GASES, GASES, RATIOS
@@ -60,11 +59,7 @@ def read_values(
     garbled = {}
     for column, name in zip(values, names, strict=True):
         if name in measures:
-            column[:] = numbers.read(
-                piece[str(measures[name].index)],
-                measures[name].to_ppm,
-                LOOSEST_BOUNDS_PPM.get(name, np.inf),
-            )
+            column[:] = numbers.read(piece[str(measures[name].index)], measures[name].to_ppm, name)
             if (bad := (column < 0) | (column > MAX_PPM)).any():
                 column[bad], garbled[name] = np.nan, bad
     unreadable = dropped.copy()
@@ -81,14 +76,7 @@ def read_values(
             example = str(piece[int(rows.argmax()), str(measures[name].index)])
             notes.add_rows(f"{what} an unreadable {name.upper()}", lines[rows], example)
         noted |= bad
-    empty = np.isnan(values).all(axis=0)
-    percent = any(m.to_ppm == PERCENT and m.name in FAULT_GASES for m in measures.values())
-    if percent and (np.nansum(values[: len(FAULT_GASES)], axis=0) > MAX_PPM / 2).any():
-        raise DgawatchError(
-            "gives the gases as percentages of their total, which say nothing of how much gas "
-            "there is. Export the concentrations, in ppm."
-        )
-    return values.T, unreadable, empty
+    return values.T, unreadable, np.isnan(values).all(axis=0)
 
 
 def second_table(

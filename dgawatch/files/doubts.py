@@ -13,6 +13,7 @@ from dgawatch.files.layout import MOST_ROWS_OF_LIMITS, NUMBER, Layout, numbers_i
 from dgawatch.files.rows import Rows
 from dgawatch.files.times import looks_like_date
 from dgawatch.files.vocabulary import GRADE, fold
+from models.channels import MAX_PPM
 from models.errors import DgawatchError
 from models.gases import FAULT_GASES, GASES
 from models.readings import DAY_US, Source
@@ -50,6 +51,11 @@ def about_columns(layout: Layout) -> Iterator[str]:
             f"Not read: {', '.join(oil[:20])}. Only water in mg/kg, the oil's temperature, and "
             "load in per unit or percent are. Name such a column as in --column water=HEADER."
         )
+
+
+def is_mostly_fault_gas(rows: Rows) -> bool:
+    """Tell whether a sample has more gas than oil can hold, as shares read as % by volume do."""
+    return bool((np.nansum(rows.values[:, : len(FAULT_GASES)], axis=1) > MAX_PPM / 2).any())
 
 
 def percentages(rows: Rows) -> str:

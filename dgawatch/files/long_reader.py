@@ -16,7 +16,7 @@ from dgawatch.files.points import gathered
 from dgawatch.files.row_reader import Column, RowReader, each
 from dgawatch.files.rows import Rows, only
 from dgawatch.files.tags import Point, point_in
-from dgawatch.files.vocabulary import NO, PERCENT, fold
+from dgawatch.files.vocabulary import NO, OIL_NAMES, PERCENT, fold
 from models.channels import CHANNELS, MAX_PPM
 from models.gases import FAULT_GASES, GASES
 
@@ -29,6 +29,11 @@ TAGS_LISTED = 10
 
 
 class LongReader(RowReader):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._worded: list[pl.DataFrame] = []
+        """The cells that are no bare number, such as "<50". What they mean depends on the tag."""
+
     @property
     def number_columns(self) -> list[int]:
         return [self.layout.roles["value"]]
@@ -41,8 +46,11 @@ class LongReader(RowReader):
         self.numbers.settle_mark(column.to_frame(), pl.DataFrame())
         needed = [Measure(max(roles["value"], roles["tag"]), "")]
         dropped = cells.misaligned(piece, self.layout, needed, self.notes)
-        values = self.numbers.read(column, 1.0)
-        return values[:, None], pl.DataFrame({"dropped": dropped, "empty": dropped})
+        values = self.numbers.plain(column)
+        if values.null_count() > column.null_count():
+            numbered = column.to_frame("cell").with_row_index("row", len(self.values))
+            self._worded.append(numbered.filter(values.is_null() & column.is_not_null()))
+        return values.to_numpy()[:, None], pl.DataFrame({"dropped": dropped, "empty": dropped})
 
     def _rows(self, facts: pl.DataFrame, columns: dict[Any, Column], naming: Naming) -> Rows:
         tags, points, codes = self._points(columns)
@@ -52,6 +60,7 @@ class LongReader(RowReader):
         channel = np.array([CHANNEL_NAMES.index(p.channel) if p else -1 for p in points], np.int8)[
             codes
         ]
+        self._convert(points, codes)
         # Rows with no number are titles, and the headers and annotations between InfluxDB's tables.
         foreign = (channel < 0) & self.kept & np.isfinite(self.values[:, 0])
         unread_codes = sorted(np.unique(codes[foreign]), key=lambda c: not resembles_gas(tags[c]))
@@ -67,17 +76,6 @@ class LongReader(RowReader):
         self._leave_out_nameless(rows, naming)
 
         values = rows.values[:, 0]
-        usual = PERCENT if self.options.gas_unit == GasUnit.percent else 1.0
-        usual = split_unit(fold(self.layout.headers[self.layout.roles["value"]]))[0] or usual
-        conversions = np.array(
-            [
-                p.conversion or (usual if p.channel in GASES else 1, 0) if p else (1, 0)
-                for p in points
-            ]
-        )
-        if (conversions != (1, 0)).any():
-            values[:] = (values * conversions[codes, 0] + conversions[codes, 1]).round(9)
-        self.states_unit = any(p and p.conversion and p.channel in FAULT_GASES for p in points)
         bad = ((values < 0) | (values > MAX_PPM)) & (channel < len(GASES))
         self._blank(values, bad, "an unreadable value")
         if "quality" in columns:
@@ -99,6 +97,38 @@ class LongReader(RowReader):
             oil.drop_bad_values(rows.extra["oil"], rows.lines, has_unit, self.notes)
         has_gases = np.isfinite(rows.values).sum(axis=1) > 0
         return rows if self.purpose == "history" else only(rows, has_gases)
+
+    def _convert(self, points: list[Point | None], codes: NDArray[np.int32]) -> None:
+        """Give each value in its channel's unit, by the rules for a column of that channel."""
+        header = fold(self.layout.headers[self.layout.roles["value"]])
+        given = {GasUnit.percent: PERCENT, GasUnit.ppm: 1.0, None: None}[self.options.gas_unit]
+        usual = split_unit(header)[0] or given
+        self.stated_ppm = {
+            p.conversion[0] if p.conversion else usual
+            for p in points
+            if p and p.channel in FAULT_GASES
+        }
+        kinds = [
+            (p.channel, p.conversion or ((p.channel in GASES and usual) or 1.0, 0.0))
+            if p
+            else ("", (1.0, 0.0))
+            for p in points
+        ]
+        values, conversions = self.values[:, 0], np.array([found for _, found in kinds])
+        if (conversions != (1, 0)).any():
+            values[:] = (values * conversions[codes, 0] + conversions[codes, 1]).round(9)
+        if not self._worded:
+            return
+        rows, texts = pl.concat(self._worded)
+        self._worded.clear()
+        tag = codes[rows.to_numpy()]
+        for name, conversion in set(kinds):
+            own = np.array([kind == (name, conversion) for kind in kinds])[tag]
+            values[rows.to_numpy()[own]] = (
+                oil.read_oil_cells(texts.filter(own), name, conversion, self.numbers)
+                if name in OIL_NAMES
+                else self.numbers.read(texts.filter(own), conversion[0], name)
+            )
 
     def _points(
         self, columns: dict[Any, Column]

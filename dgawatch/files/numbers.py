@@ -61,16 +61,17 @@ class NumberReader:
                     "decimal mark or separates thousands. Give --decimal point or --decimal comma."
                 )
 
-    def read(
-        self, cells: pl.Series, to_ppm: float, loosest_ppm: float = np.inf
-    ) -> NDArray[np.float64]:
-        """Return the values: NaN where nothing was measured, `UNREADABLE` where no number is."""
-        plain = cells
+    def plain(self, cells: pl.Series) -> pl.Series:
+        """Return the cells that are a bare number, and null for the others."""
         if self._mark == "," and cells.dtype == pl.String:
             if cells.str.contains(".", literal=True).any():
-                plain = cells.str.replace(".", "?", literal=True)  # Left to `_read_one`.
-            plain = plain.str.replace(",", ".", literal=True)
-        parsed = plain.cast(pl.Float64, strict=False)
+                cells = cells.str.replace(".", "?", literal=True)  # Left to `_read_one`.
+            cells = cells.str.replace(",", ".", literal=True)
+        return cells.cast(pl.Float64, strict=False)
+
+    def read(self, cells: pl.Series, to_ppm: float = 1.0, gas: str = "") -> NDArray[np.float64]:
+        """Return the values: NaN where nothing was measured, `UNREADABLE` where no number is."""
+        parsed, loosest_ppm = self.plain(cells), LOOSEST_BOUNDS_PPM.get(gas, np.inf)
         if parsed.null_count() > cells.null_count():
             odd = parsed.is_null() & cells.is_not_null()
             texts = cells.filter(odd)

@@ -81,16 +81,21 @@ def read_oil(
     for values, channel in zip(oil.T, OIL_CHANNELS, strict=True):
         if column := columns.get(channel.name):
             cells = piece[str(column.index)]
-            factor, offset = column.conversion or (1.0, 0.0)
-            if cells.cast(pl.Float64, strict=False).null_count() == cells.null_count():
-                values[:] = numbers.read(cells, 1.0) * factor + offset
-                continue
-            in_percent = cells.str.contains("%", literal=True).fill_null(False).to_numpy()
-            plain = cells.str.replace(UNIT_IN_CELL, "").str.replace("%", "", literal=True)
-            read = numbers.read(plain.str.strip_chars().str.replace("−", "-", literal=True), 1.0)
-            percents = read / 100 if channel.name == "load" else UNREADABLE
-            values[:] = np.where(in_percent, percents, read * factor + offset)
-    return oil.round(9)
+            values[:] = read_oil_cells(cells, column.name, column.conversion or (1.0, 0.0), numbers)
+    return oil
+
+
+def read_oil_cells(
+    cells: pl.Series, name: str, conversion: tuple[float, float], numbers: NumberReader
+) -> NDArray[np.float64]:
+    factor, offset = conversion
+    if numbers.plain(cells).null_count() == cells.null_count():
+        return (numbers.read(cells) * factor + offset).round(9)
+    in_percent = cells.str.contains("%", literal=True).fill_null(False).to_numpy()
+    bare = cells.str.replace(UNIT_IN_CELL, "").str.replace("%", "", literal=True)
+    read = numbers.read(bare.str.strip_chars().str.replace("−", "-", literal=True))
+    percents = read / 100 if name == "load" else UNREADABLE
+    return np.where(in_percent, percents, read * factor + offset).round(9)
 
 
 def drop_bad_values(

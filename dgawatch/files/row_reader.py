@@ -77,9 +77,8 @@ class RowReader:
         if purpose == "history":
             self.coded |= {index: index for index in doubts.possible_names(layout)}
         self.codes = {key: Codes() for key in self.coded}
-        self.states_unit = any(
-            m.stated_ppm for m in self.measures.values() if m.name in FAULT_GASES
-        )
+        self.stated_ppm = {m.stated_ppm for m in self.measures.values() if m.name in FAULT_GASES}
+        """What the fault gases' units stand for. None where the file gives no unit."""
         self.values = np.empty((0, 0))
         self.oil: list[NDArray[np.float64]] = []
         self.pieces: list[pl.DataFrame] = []

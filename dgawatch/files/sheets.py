@@ -18,6 +18,7 @@ from dgawatch.files.options import ReadOptions
 from dgawatch.files.row_reader import RowReader
 from dgawatch.files.rows import Purpose, Rows, joined, only
 from dgawatch.files.tables import Table
+from dgawatch.files.vocabulary import PERCENT
 from dgawatch.files.workbooks import is_workbook, open_sheets
 from dgawatch.output import say
 from dgawatch.settings import load_settings
@@ -202,7 +203,13 @@ def _check_gases(rows: Rows, reader: RowReader, notes: Notes) -> None:
     if absent:
         gases, advice = " or ".join(map(str.upper, absent)), advice.format(absent[0])
         notes.add(f"There is no {gases} {what}, so no fault type can be named.{advice}")
-    if not (reader.states_unit or reader.options.gas_unit) and (why := doubts.percentages(rows)):
+    if PERCENT in reader.stated_ppm and doubts.is_mostly_fault_gas(rows):
+        raise DgawatchError(
+            "gives the gases as percentages of their total, which say nothing of how much gas "
+            "there is. Export the concentrations, in ppm."
+        )
+    has_unit = any(reader.stated_ppm) or reader.options.gas_unit
+    if not has_unit and (why := doubts.percentages(rows)):
         if reader.purpose != "cases":  # A fault's type depends little on the level.
             raise DgawatchError(why)
         notes.add(f"It {why}")

@@ -12,6 +12,7 @@ import dgawatch
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_history
 from dgawatch.files.tags import point_in
+from models.channels import CHANNELS
 from models.errors import DgawatchError
 from models.gases import FAULT_GASES
 from tests.dgawatch.files.reading import FIVE, five, names, times
@@ -100,6 +101,41 @@ def test_bad_points_are_missing_values_and_other_tags_are_named(read, capsys):
     assert readings.oil[0, 1] == 55
     said = capsys.readouterr().err
     assert all(part in said for part in ("flag: line 3", "value: line 4", "'T1.Acet'"))
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "expected"),
+    [
+        ("C2H2", "<50", np.nan),  # It leaves room for an arc.
+        ("C2H2", "<0.5", 0),
+        ("C2H2 (ppb)", "<500", 0),
+        ("C2H2 (vol %)", "<0.005", np.nan),
+        ("C2H2 (ppb)", "12 ppm", 12),
+        ("CO", "<50", 0),
+        ("H2", ">5000", 5000),
+        ("Oil temp", " -4.5", -4.5),
+        ("Oil temp", "−4.5 °C", -4.5),
+        ("Oil temp (°F)", "212 ", 100),
+        ("Water", "0.5 %", np.nan),  # Of saturation.
+        ("Load", "45 %", 0.45),
+    ],
+)
+def test_a_cell_means_the_same_in_a_long_file_as_in_a_wide_one(
+    read, monkeypatch, header, cell, expected
+):
+    monkeypatch.setattr("dgawatch.files.delimited.HEAD_ROWS", 2)  # Several pieces.
+    monkeypatch.setattr("dgawatch.files.delimited.PIECE_CHARACTERS", 1)
+    wide = f"time,CH4,C2H6,{header}\n2025-03-21,7,8,{cell}"
+    long = points((0, "CH4", 7), (0, "C2H6", 8), (0, header, cell))
+    channel = [c.name for c in CHANNELS].index(point_in(header).channel)
+    for readings in (read(wide, read_history), read(long, read_history)):
+        oil = [np.nan] * 3 if readings.oil is None else readings.oil[0]
+        np.testing.assert_equal([*readings.gases[0], *oil][channel], expected)
+
+
+def test_shares_of_the_total_are_refused_in_a_long_file_too(read):
+    with pytest.raises(DgawatchError, match="percentages of their total"):
+        read(points((0, "H2 (%)", 60), (0, "CH4 (%)", 30), (0, "C2H4 (%)", 10)))
 
 
 def test_two_samples_of_one_time_and_readings_seconds_apart_stay_apart(read):
