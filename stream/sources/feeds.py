@@ -2,9 +2,10 @@
 
 import asyncio
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, NoReturn
+from typing import Annotated, Any, ClassVar, Literal, NoReturn
 
 import msgspec
 from msgspec import Meta
@@ -33,14 +34,37 @@ class Feed(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     certificate_file: Path | None = None
     key_file: Path | None = None
 
+    LISTED_IN: ClassVar[str] = ""
+    """The setting that must list its gases, if one must."""
+
+    def __post_init__(self) -> None:
+        if unknown := self.channels - RANGES.keys():
+            raise ValueError(f"{min(unknown)!r} is none of {', '.join(RANGES)}")
+        if self.LISTED_IN and not self.channels:
+            raise ValueError(f"list its gases in `{self.LISTED_IN}`")
+        if self.channels and not self.rules.gases:
+            raise ValueError("it needs at least one gas")
+        if bool(self.certificate_file) != bool(self.key_file):
+            raise ValueError("give both `certificate_file` and `key_file`")
+
     @property
-    def origins(self) -> list[tuple[object, ...]]:
-        """Where each value comes from. No two may share one."""
+    def where(self) -> str:
+        """The device or broker, as messages name it."""
+        raise NotImplementedError
+
+    @property
+    def addresses(self) -> Mapping[str, object]:
+        """Where on it each channel is."""
         raise NotImplementedError
 
     @property
     def channels(self) -> set[str]:
-        raise NotImplementedError
+        return set(self.addresses)
+
+    @property
+    def origins(self) -> list[tuple[object, ...]]:
+        """Where each gas comes from. No two may share one."""
+        return [(self.where, found) for gas, found in self.addresses.items() if gas in GASES]
 
     async def listen(self, recorder: Recorder) -> NoReturn:
         """Connect, and hand on points until the connection fails with `Unreadable`."""
@@ -50,14 +74,6 @@ class Feed(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     def rules(self) -> Rules:
         gases = frozenset(self.channels & set(GASES))
         return Rules(gases, self.cycle_hours, self.continuous, self.settle_seconds)
-
-    def check(self, addresses: dict[str, str]) -> None:
-        if unknown := addresses.keys() - RANGES.keys():
-            raise ValueError(f"{min(unknown)!r} is none of {', '.join(RANGES)}")
-        if addresses and not addresses.keys() & set(GASES):
-            raise ValueError("it needs at least one gas")
-        if bool(self.certificate_file) != bool(self.key_file):
-            raise ValueError("give both `certificate_file` and `key_file`")
 
     def password(self) -> str | None:
         if not self.password_file:

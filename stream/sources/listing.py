@@ -49,6 +49,8 @@ def load_monitors(path: Path | None, text: str | None = None) -> dict[str, Monit
             where, name = f", monitor {written!r}", clean_name(written)
             if not VALID_NAME.fullmatch(name) or name in monitors:
                 raise ValueError(f"the name {NAME_RULE}, and must differ from the others")
+            if "protocol" not in fields and "cycle_hours" in fields:
+                raise ValueError(f"give its `protocol`, one of {', '.join(FEEDS)}")
             if (protocol := fields.pop("protocol", "modbus")) == "modbus":
                 monitors[name] = monitor = modbus_monitor(name, fields, maps)
                 check_sharing(monitor, on_line.setdefault(monitor.line.name, []))

@@ -14,7 +14,6 @@ from typing import Any, NoReturn
 import paho.mqtt.client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
-from models.gases import GASES
 from stream.settings import Port
 from stream.sources.feeds import CHANNEL_NAMES, Feed, Text
 from stream.sources.points import Point
@@ -49,7 +48,7 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
     """Where in an object a channel, `time`, `quality` or `value` is, if not under that name."""
 
     def __post_init__(self) -> None:
-        self.check(self.topics or dict.fromkeys(self.channels, ""))
+        super().__post_init__()
         if bool(self.topic) == bool(self.topics):
             raise ValueError("give either `topic`, or `topics` with one for each gas")
         if set("+#") & set("".join([self.topic, *self.topics.values()])):
@@ -62,24 +61,25 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
         return self.host, self.port or (8883 if self.tls else 1883)
 
     @property
-    def channels(self) -> set[str]:
-        return set(self.topics or self.fields.keys() - USUAL_FIELDS.keys())
+    def where(self) -> str:
+        return "{}:{}".format(*self.address)
+
+    @property
+    def addresses(self) -> dict[str, str]:
+        own = {name: field for name, field in self.fields.items() if name not in USUAL_FIELDS}
+        return self.topics or {name: f"{self.topic} {field}" for name, field in own.items()}
 
     @property
     def origins(self) -> list[tuple[object, ...]]:
-        if self.topics:
-            return [(self.address, topic) for gas, topic in self.topics.items() if gas in GASES]
-        fields = [field for gas, field in self.fields.items() if gas in GASES]
-        return [(self.address, f"{self.topic} {field}".strip()) for field in fields or [""]]
+        return super().origins or [(self.where, self.topic)]
 
     async def listen(self, recorder: Recorder) -> NoReturn:
-        where = "{}:{}".format(*self.address)
         inbox: list[paho.MQTTMessage] = []
         try:
             client = self._client(recorder, inbox)
             await asyncio.to_thread(client.connect, *self.address, KEEPALIVE_SECONDS)
         except (OSError, ValueError) as error:
-            raise Unreadable(f"cannot connect to {where} ({error})") from None
+            raise Unreadable(f"cannot connect to {self.where} ({error})") from None
         # Paho's own loop would take a thread for each monitor, and fail past 1,024 sockets.
         loop, ready, line = asyncio.get_running_loop(), asyncio.Event(), client.socket()
         assert isinstance(line, socket.socket)
@@ -98,7 +98,7 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
                             await ready.wait()
                     except TimeoutError:
                         recorder.settle()
-            raise Unreadable(f"{where} closed the connection")
+            raise Unreadable(f"{self.where} closed the connection")
         finally:
             loop.remove_reader(descriptor)
             client.disconnect()

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from datetime import UTC
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn
 
 from stream.sources.feeds import Feed, Text
 from stream.sources.points import Point
@@ -24,6 +24,8 @@ SESSION_MS = 60_000
 
 
 class OpcUaFeed(Feed, frozen=True, kw_only=True):
+    LISTED_IN: ClassVar[str] = "nodes"
+
     url: Text
     nodes: dict[str, Text]
     security: Literal["Basic256Sha256", "Aes128Sha256RsaOaep", "Aes256Sha256RsaPss", "none"] = (
@@ -32,9 +34,7 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
     server_certificate_file: Path | None = None
 
     def __post_init__(self) -> None:
-        self.check(self.nodes)
-        if not self.nodes:
-            raise ValueError("list its gases in `nodes`")
+        super().__post_init__()
         if not re.fullmatch(r"opc\.tcp://[^@\s]+", self.url):
             raise ValueError("`url` must be like opc.tcp://HOST:4840, with no login in it")
         if self.security != "none" and not (self.certificate_file and self.server_certificate_file):
@@ -44,12 +44,12 @@ class OpcUaFeed(Feed, frozen=True, kw_only=True):
             )
 
     @property
-    def channels(self) -> set[str]:
-        return set(self.nodes)
+    def where(self) -> str:
+        return self.url
 
     @property
-    def origins(self) -> list[tuple[object, ...]]:
-        return [(self.url, node) for name, node in self.nodes.items() if name in self.rules.gases]
+    def addresses(self) -> dict[str, str]:
+        return self.nodes
 
     async def listen(self, recorder: Recorder) -> NoReturn:
         from asyncua import Client  # It takes most of a second, which other sources are spared.

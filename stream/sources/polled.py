@@ -8,7 +8,6 @@ from weakref import WeakValueDictionary
 
 from msgspec import Meta
 
-from models.gases import GASES
 from stream.sources import points
 from stream.sources.feeds import Feed, Text
 from stream.sources.points import Point
@@ -34,19 +33,10 @@ class PolledFeed(Feed, frozen=True, kw_only=True):
     EXTRA: ClassVar[str]
     """The name of both dgawatch's extra and the library's module."""
     STAYS_CONNECTED: ClassVar[bool]
+    LISTED_IN: ClassVar[str] = "points"
 
     host: Text
     poll_seconds: Annotated[float, Meta(gt=0, le=1800)] = 10
-
-    @property
-    def addresses(self) -> dict[str, Any]:
-        """Where on the device each channel is."""
-        raise NotImplementedError
-
-    @property
-    def where(self) -> str:
-        """The host and port."""
-        raise NotImplementedError
 
     def connect(self) -> AbstractAsyncContextManager[Any]:
         raise NotImplementedError
@@ -56,22 +46,12 @@ class PolledFeed(Feed, frozen=True, kw_only=True):
         raise NotImplementedError
 
     def __post_init__(self) -> None:
-        self.check(self.addresses)
-        if not self.addresses:
-            raise ValueError("list its gases in `points`")
+        super().__post_init__()
         if 2 * self.poll_seconds > self.settle_seconds:
             raise ValueError(
                 "`poll_seconds` may be at most half of `settle_seconds`, "
                 "or one measurement could be taken as two"
             )
-
-    @property
-    def channels(self) -> set[str]:
-        return set(self.addresses)
-
-    @property
-    def origins(self) -> list[tuple[object, ...]]:
-        return [(self.where, found) for gas, found in self.addresses.items() if gas in GASES]
 
     def with_port(self, port: int) -> str:
         return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
