@@ -1,11 +1,11 @@
 """Write times as people at the site read them: in its zone, named, and a bare date as a date."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache
-from zoneinfo import ZoneInfo
+
+from stream.zones import zone_named
 
 UTC_TIME = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d) UTC")
 """How the engine writes a time in its reasons."""
@@ -56,8 +56,4 @@ class SiteClock:
 @cache
 def site_clock(timezone: str) -> SiteClock:
     """A mistyped setting must not stop a page, and each time says which zone it is in."""
-    with suppress(KeyError, ValueError, OSError):
-        return SiteClock(ZoneInfo(timezone))
-    with suppress(ValueError):
-        return SiteClock(datetime.strptime(timezone.removeprefix("UTC"), "%z").tzinfo or UTC)
-    return SiteClock()
+    return SiteClock(zone_named(timezone) or UTC)

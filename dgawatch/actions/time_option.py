@@ -1,11 +1,11 @@
 """Read the value of an option that gives a time."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
-from zoneinfo import ZoneInfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from dgawatch.settings import load_settings
 from models.errors import DgawatchError
+from stream.zones import zone_named
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,7 @@ def parse_until(text: str) -> datetime:
 
 
 def _site_zone() -> tzinfo | None:
-    from dgawatch.files.clocks import read_offset
-
-    if not (name := load_settings().timezone):
-        return None
-    if (offset_us := read_offset(name.lower())) is not None:
-        return timezone(timedelta(microseconds=offset_us))
-    try:
-        return ZoneInfo(name)
-    except KeyError, ValueError, OSError:
-        raise DgawatchError(
-            f"The timezone setting is {name!r}. Give a name such as Europe/Madrid."
-        ) from None
+    name = load_settings().timezone
+    if (zone := zone_named(name)) is None and name:
+        raise DgawatchError(f"The timezone setting is {name!r}. Give a name such as Europe/Madrid.")
+    return zone

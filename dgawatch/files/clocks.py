@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from models.readings import DAY_US, HOUR_US, SECOND_US
+from models.readings import DAY_US, SECOND_US
 
 # The usual ones come first, as each is tried only on the cells that are still unread.
 FORMATS = (
@@ -22,28 +22,10 @@ RESPELLINGS = (
 ZONE = (
     r"(?:(?:utc|gmt)? ?[-+−]\d[\d:]*(?: ?\(?[a-z]+\)?|\[.*\])?|z|utc|mes?z|wi[bt]a?|[a-z]{2,3}t)$"
 )
-OFFSET = re.compile(r"(?:utc|gmt)? ?([-+−])(\d{1,2})(?::?(\d{2}))?(?: ?\(?[a-z]+\)?|\[.*\])?")
-# Abbreviations with several meanings (CST, IST, BST) are left to --timezone.
-ZONE_HOURS = {
-    **dict.fromkeys(("z", "utc", "gmt", "wet"), 0),
-    **{"west": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "eet": 2, "eest": 3, "brt": -3},
-    **{"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
-    **{"wib": 7, "wita": 8, "wit": 9, "jst": 9, "aest": 10, "aedt": 11},
-}
 
 
 def looks_like_clock(cell: str) -> bool:
     return bool(re.fullmatch(r"(?:1899-12-31 )?[012]?\d:[0-5]\d[^/]{0,20}", cell.strip()))
-
-
-def read_offset(text: str) -> int | None:
-    """Return the microseconds ahead of UTC that "+05:30", "utc-3" or "cet" stands for."""
-    if text in ZONE_HOURS:
-        return ZONE_HOURS[text] * HOUR_US
-    if (match := OFFSET.fullmatch(text)) and int(match[2]) <= 14:
-        size = int(match[2]) * HOUR_US + int(match[3] or 0) * 60 * SECOND_US
-        return size if match[1] == "+" else -size
-    return None
 
 
 def read_clocks(cells: pl.Series) -> pl.DataFrame:

@@ -16,6 +16,7 @@ from dgawatch.files.options import ReadOptions
 from dgawatch.files.vocabulary import fold
 from models.errors import DgawatchError
 from models.readings import DAY_US, EPOCH, HOUR_US, SECOND_US
+from stream.zones import read_offset
 
 NO_TIME = np.iinfo(np.int64).min
 CLOCK_START = r"(?i)[T\s,_-]\s*(?:\d{1,2}(?:[:h]\d\d|\s*[ap]\.?\s?m)|\d\d\.\d\d(?:\.\d\d)?$)|T\d{4}"
@@ -65,7 +66,7 @@ class TimeReader:
         stated = re.search(r"(?:utc|gmt)(?: ?[-+−]\d[\d:]*)?", fold(header))
         self._zone = stated[0] if stated else options.timezone or "UTC"
         self.knows_zone = bool(stated or options.timezone)
-        self._offset_us = clocks.read_offset(fold(self._zone))
+        self._offset_us = read_offset(fold(self._zone))
         if self._offset_us is None and self._zone not in zoneinfo.available_timezones():
             raise DgawatchError(
                 f"cannot be read in the time zone {self._zone!r}. "
@@ -163,7 +164,7 @@ class TimeReader:
 
     def _read_clocks(self, cells: pl.Series) -> pl.DataFrame:
         us, zone = clocks.read_clocks(cells)
-        offsets = {name: clocks.read_offset(name) for name in zone.unique()}
+        offsets = {name: read_offset(name) for name in zone.unique()}
         offset = zone.replace_strict(offsets, return_dtype=pl.Int64)
         for name in (name for name, known in offsets.items() if name and known is None):
             if not self._options.timezone or not name.isalpha():

@@ -14,6 +14,8 @@ ZONES = ["", "Europe/Madrid", "America/New_York", "Pacific/Auckland", "+05:30"]
     [
         ("America/New_York", "2026-02-28 21:00 EST"),
         ("+05:30", "2026-03-01 07:30 UTC+05:30"),
+        ("UTC-3", "2026-02-28 23:00 UTC-03:00"),
+        ("WIB", "2026-03-01 09:00 UTC+07:00"),
         ("Asia/Bangkok", "2026-03-01 09:00 UTC+07"),
         ("No/Such", "2026-03-01 02:00 UTC"),
     ],
