@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 import msgspec
 import polars as pl
 
-from dgawatch.actions.judging_files import diagnose_file
-from dgawatch.files.fleet_file import load_fleet, warn_of_unmatched
+from dgawatch.files.diagnosing import diagnose_file
+from dgawatch.files.fleet_file import load_fleet
 from dgawatch.files.options import ReadOptions
-from dgawatch.files.reader import read_history
-from dgawatch.output import say
 from dgawatch.settings import load_settings
 from dgawatch.terminal import diagnosis_output
 from models.errors import DgawatchError
@@ -82,22 +80,18 @@ def backtest[Frame: (pl.DataFrame, "pd.DataFrame")](
 
     Its rows are each alert raised or ended, each transformer at its last reading, or each reading.
     """
+    from dgawatch.files.backtesting import backtest_file
     from dgawatch.terminal import backtest_output, reading_lines, transformer_lines
-    from models.engine.backtest import judge_history
 
     if show not in ("alerts", "transformers", "readings"):
         raise DgawatchError(f"`show` is {show!r}. Give alerts, transformers or readings.")
-    known = _fleet(fleet)
-    readings = read_history(_as_polars(frame), _options(reading), known)
-    warn_of_unmatched(known, readings.transformers)
-    states, assessments, alerts = judge_history(readings, default_model(), known)
-    for note in backtest_output.repeat_notes(readings, assessments):
-        say(note)
+    run = backtest_file(_as_polars(frame), _options(reading), _fleet(fleet), default_model())
     if show == "readings":
-        return _like(frame, reading_lines.frame(readings, assessments))
+        return _like(frame, reading_lines.frame(run.readings, run.assessments))
     if show == "transformers":
-        return _like(frame, _table(transformer_lines.records(states, readings.transformers, known)))
-    return _like(frame, _table(backtest_output.records(alerts), ALERT_COLUMNS))
+        lines = transformer_lines.records(run.states, run.readings.transformers, run.fleet)
+        return _like(frame, _table(lines))
+    return _like(frame, _table(backtest_output.records(run.alerts), ALERT_COLUMNS))
 
 
 def _table(lines: Iterable[dict[str, Any]], if_none: tuple[str, ...] = ()) -> pl.DataFrame:

@@ -31,9 +31,7 @@ def on_new_settings(settings: Settings, action: Callable[[], object]) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def restart_if_changed(settings: Settings, read: Callable[[], object]) -> None:
-    at_start = read()
-
+def restart_if_changed(settings: Settings, at_start: object, read: Callable[[], object]) -> None:
     def restart() -> None:
         if read() != at_start:
             say("The fleet file has changed. Starting again.")

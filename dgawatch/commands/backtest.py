@@ -43,29 +43,24 @@ def backtest(
     """List the alerts that a file of readings would have raised. Needs no servers."""
     gc.set_threshold(200_000)  # Frequent collections would take a fifth of a short run.
     from dgawatch.actions.model_option import chosen_model
-    from dgawatch.files.fleet_file import load_fleet, warn_of_unmatched
-    from dgawatch.files.reader import read_history
+    from dgawatch.files.backtesting import backtest_file
+    from dgawatch.files.fleet_file import load_fleet
     from dgawatch.terminal import backtest_output, reading_lines, transformer_lines
-    from models.engine.backtest import judge_history
 
     known = load_fleet(fleet or load_settings().fleet_file)
-    readings = read_history(file, options, known)
-    warn_of_unmatched(known, readings.transformers)
-    states, assessments, alerts = judge_history(readings, chosen_model(model), known)
-    for note in backtest_output.repeat_notes(readings, assessments):
-        say(f"{file}: {note}")
+    run = backtest_file(file, options, known, chosen_model(model))
     clock = site_clock(options.timezone or load_settings().timezone)
     if report:
         from dgawatch.reports.file_reports import write_backtest_report
 
-        write_backtest_report(report, readings, assessments, alerts, states, known, clock)
+        write_backtest_report(report, run, clock)
         say(f"Wrote {report}")
     if show == Show.readings:
-        reading_lines.print_lines(readings, assessments, output)
+        reading_lines.print_lines(run.readings, run.assessments, output)
     elif show == Show.transformers:
-        lines = transformer_lines.records(states, readings.transformers, known)
+        lines = transformer_lines.records(run.states, run.readings.transformers, known)
         transformer_lines.print_lines(lines, output, clock)
     elif output == Format.jsonl:
-        print_jsonl(backtest_output.records(alerts))
+        print_jsonl(backtest_output.records(run.alerts))
     else:
-        backtest_output.print_text(readings, assessments, alerts, states, known, clock)
+        backtest_output.print_text(run, clock)

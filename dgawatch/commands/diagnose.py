@@ -45,8 +45,8 @@ def diagnose(
 ) -> None:
     """Give each row's status and likely fault, as a lone sample. Needs no servers."""
     gc.disable()  # A long file makes millions of objects and no cycles to collect.
-    from dgawatch.actions.judging_files import diagnose_file
     from dgawatch.actions.model_option import chosen_model
+    from dgawatch.files.diagnosing import diagnose_file
     from dgawatch.files.fleet_file import load_fleet
     from dgawatch.terminal import diagnosis_output
 

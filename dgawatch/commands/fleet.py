@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dgawatch.commands.publish import By, DryRun, Reason
+from dgawatch.commands.options import By, DryRun, Reason
 from dgawatch.files.options import FileArgument
 from dgawatch.output import Format, FormatOption, say
 from dgawatch.settings import load_settings

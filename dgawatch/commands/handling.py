@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dgawatch.actions.time_option import parse_until
+from dgawatch.commands.options import By, Namespace, Reason, Transformer
 from dgawatch.output import Format, FormatOption, print_jsonl, printable, say
 from dgawatch.settings import load_settings
 from models.errors import DgawatchError
@@ -17,12 +18,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Transformer = Annotated[str, typer.Argument(help="The transformer's name.", show_default=False)]
-By = Annotated[str, typer.Option(help="Who is recording this.")]
-Reason = Annotated[str, typer.Option(help="Why, or what was found.")]
 Kind = Annotated[str, typer.Option(help="Only the alert of this kind, such as acetylene.")]
 Id = Annotated[str, typer.Option("--id", help="One alert by its id, instead of a transformer's.")]
-Namespace = Annotated[str, typer.Option(help="The namespace of a replay, instead of live.")]
 UNTIL_HELP = "Such as 2026-03-01T08:00Z. A date, or a time with no zone, is in `timezone`."
 
 
@@ -174,7 +171,7 @@ def assign(
 @app.command(epilog='Example: dgawatch note north-t1 --by Ben --reason "Sample sent to the lab"')
 def note(
     by: By,
-    text: Annotated[str, typer.Option("--reason", "--text", help="The note.")],
+    reason: Annotated[str, typer.Option(help="The note.")],
     transformer: Transformer = "",
     kind: Kind = "",
     alert_id: Id = "",
@@ -184,7 +181,7 @@ def note(
     from dgawatch.actions import handling
 
     listing, choice = alert_list(), _choice(transformer, kind, alert_id)
-    _print(listing, handling.note(listing, choice, by, text), output)
+    _print(listing, handling.note(listing, choice, by, reason), output)
 
 
 @app.command(

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from dgawatch.commands.publish import By, Namespace, Reason, Transformer
+from dgawatch.commands.options import By, Namespace, Reason, Transformer
 from dgawatch.output import Format, FormatOption, say
 from dgawatch.settings import load_settings
 from dgawatch.terminal.history_output import print_change, print_changes, print_rejects

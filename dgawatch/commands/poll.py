@@ -35,7 +35,7 @@ def poll(
             "setting names, as docs/monitors.md shows."
         )
     if not check:
-        restart_if_changed(settings, lambda: fleet_at_start(settings).monitors)
+        restart_if_changed(settings, monitors, lambda: fleet_at_start(settings).monitors)
         run_sources(monitors, Spool(data_dir(settings) / "spool.sqlite"), settings)
         return
 

@@ -5,18 +5,13 @@ from typing import Annotated
 
 import typer
 
+from dgawatch.commands.options import By, DryRun, Namespace, Reason, Transformer
 from dgawatch.files.options import FileArgument, ReadOptions, reads_file
 from dgawatch.output import Format, FormatOption, print_jsonl, printable
 from dgawatch.settings import load_settings
 from models.errors import DgawatchError
 
 app = typer.Typer()
-
-Transformer = Annotated[str, typer.Argument(help="The transformer's name.")]
-By = Annotated[str, typer.Option(help="Who is recording this.")]
-Reason = Annotated[str, typer.Option(help="What was found or done.")]
-Namespace = Annotated[str, typer.Option(help="The namespace of a replay, instead of live.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what it would do, and do nothing.")]
 
 
 class Work(StrEnum):

@@ -1,4 +1,4 @@
-"""Judge a file or a data frame with no servers, for the commands and for notebooks alike."""
+"""Judge a file's rows as lone samples, for the command and for notebooks alike."""
 
 from dgawatch.files.fleet_file import warn_of_unmatched
 from dgawatch.files.options import ReadOptions

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 from markupsafe import Markup
-from numpy.typing import NDArray
 
+from dgawatch.files.backtesting import Backtest
 from dgawatch.files.reader import Samples
 from dgawatch.output import said
 from dgawatch.pages import views
@@ -26,10 +26,10 @@ from dgawatch.settings import load_settings
 from models.diagnosis.lone_sample import SampleDiagnoses
 from models.engine.snapshot import snapshot
 from models.gases import JUDGED_GASES, NO_FAULT
-from models.readings import Readings, Source, to_datetime, to_time_us
+from models.readings import Source, to_datetime, to_time_us
 from models.standards.limits import limits_for
 from models.units import Fleet
-from models.verdicts import Alert, Assessments, Quality, Status, by_transformer
+from models.verdicts import Quality, Status, by_transformer
 from stream.site_clock import SiteClock
 
 MOST_LISTED = 2000
@@ -39,16 +39,9 @@ READINGS_IN_ALL, MOST_READINGS = 5000, 500
 BUCKETS_IN_ALL, MOST_BUCKETS = 15_000, 1500
 
 
-def write_backtest_report(
-    path: Path,
-    readings: Readings,
-    assessments: Assessments,
-    alerts: list[Alert],
-    states: NDArray[np.void],
-    fleet: Fleet,
-    clock: SiteClock,
-) -> None:
+def write_backtest_report(path: Path, run: Backtest, clock: SiteClock) -> None:
     """Report each transformer as it stood at its last reading, worst first."""
+    readings, assessments, alerts, states, fleet = run
     names = readings.transformers
     now = snapshot(states, names, fleet)
     alerts_of = by_transformer(alerts)

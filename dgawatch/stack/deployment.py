@@ -4,14 +4,14 @@ import json
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
 from dgawatch.access.directory import Directory
 from dgawatch.access.tls import check_tls
-from dgawatch.actions.fleet_at_start import fleet_at_start
+from dgawatch.actions.fleet_at_start import FleetFile, fleet_at_start
 from dgawatch.actions.following import on_new_settings
 from dgawatch.output import say
 from dgawatch.settings import (
@@ -64,24 +64,26 @@ def run_up(settings: Settings, workers: int) -> None:
     folder = data_dir(settings)
     with until_stopped(), sole_use(folder):
         require_whole(folder)
-        _refuse_wrong_folder(settings, folder)
-        with deployed(LocalStack(folder, settings), workers) as stack:
+        fleet_file = fleet_at_start(settings)
+        polls = bool(fleet_file.monitors)
+        _refuse_wrong_folder(folder, _services(settings, polls))
+        with deployed(LocalStack(folder, settings), workers, polls) as stack:
             kafka = stack.settings.kafka_servers
             say(f"Readings go to Kafka at {kafka}, with the login in {CONNECTION_FILE}.")
             say(f"Data and logs: {folder}")
-            say(_fleet_summary(settings))
+            say(_fleet_summary(settings.fleet_file, fleet_file))
             if not read_routing(settings).addresses:
                 say(NOBODY_IS_TOLD)
             say(f"dgawatch is up at {settings.pages_url} and Ctrl-C stops it.")
             stay()
 
 
-def _refuse_wrong_folder(settings: Settings, folder: Path) -> None:
+def _refuse_wrong_folder(folder: Path, services: Iterable[str]) -> None:
     """There `up` finds no dgawatch.toml, and would run the real data without paging or polling."""
     last_run = folder / CONNECTION_FILE
     if has_settings_file() or not last_run.exists():
         return
-    if lost := set(json.loads(last_run.read_text()).get("services", ())) - {*_services(settings)}:
+    if lost := set(json.loads(last_run.read_text()).get("services", ())) - {*services}:
         raise DgawatchError(
             f"There is no dgawatch.toml here, and {folder} was last run with "
             f"{' and '.join(sorted(lost))}. Start in the folder that has that file, or name it in "
@@ -89,10 +91,9 @@ def _refuse_wrong_folder(settings: Settings, folder: Path) -> None:
         )
 
 
-def _fleet_summary(settings: Settings) -> str:
-    if not (path := settings.fleet_file):
+def _fleet_summary(path: Path | None, file: FleetFile) -> str:
+    if not path:
         return "fleet_file is not set, so every limit is the default and no monitor is polled."
-    file = fleet_at_start(settings)
     listed, polled = len(file.fleet.transformers), len(file.monitors)
     return f"{path} lists {listed:,} transformer(s), with {polled:,} monitor(s) to poll."
 
@@ -123,10 +124,10 @@ def _ignore_stop_signals() -> None:
 
 
 @contextmanager
-def deployed(stack: LocalStack, workers: int) -> Iterator[LocalStack]:
+def deployed(stack: LocalStack, workers: int, polls: bool = False) -> Iterator[LocalStack]:
     """Start every server and service, and keep them running until the block ends."""
     settings = stack.settings
-    services = _services(settings)
+    services = _services(settings, polls)
     require_free("serve_port", settings.serve_port, settings.serve_host)
     stack.prepare(*SERVERS)
     write_connection_file(stack, list(services))
@@ -157,13 +158,13 @@ def write_connection_file(stack: LocalStack, services: Sequence[str] = ()) -> No
     write_private(stack.folder / CONNECTION_FILE, json.dumps(connection))
 
 
-def _services(settings: Settings) -> dict[str, list[str]]:
+def _services(settings: Settings, polls: bool) -> dict[str, list[str]]:
     """Return what to run besides workers, refusing now what would stop a service later."""
     check_tls(settings)
     services = {"archive": ["archive"], "serve": ["serve"], "retrain": ["retrain", "--schedule"]}
     if read_routing(settings).addresses:
         services["notify"] = ["notify"]
-    if fleet_at_start(settings).monitors:
+    if polls:
         services["poll"] = ["poll"]
     return services
 

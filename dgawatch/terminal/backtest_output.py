@@ -1,4 +1,4 @@
-"""Present a backtest: its alerts, the time spent in each status, and rows that were repeats."""
+"""Present a backtest: its alerts, and the time spent in each status."""
 
 import re
 import sys
@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dgawatch.files.backtesting import Backtest
 from dgawatch.output import printable
 from models.engine.snapshot import explain
 from models.readings import DAY_US, Readings, Source, to_datetime
-from models.units import Fleet
 from models.verdicts import Alert, Assessments, Quality, Status, by_transformer
 from stream.site_clock import SiteClock
 
 MOST_QUIET_UNITS_LISTED = 50
-MOST_CONFLICTS_LISTED = 10
 WRITTEN_TIME = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d)(?: UTC)?")
 
 
@@ -32,31 +31,6 @@ def records(alerts: list[Alert]) -> Iterator[dict[str, Any]]:
             "fault": alert.fault,
             "reasons": alert.reasons,
         }
-
-
-def repeat_notes(readings: Readings, assessments: Assessments) -> Iterator[str]:
-    """Tell of rows that repeat a transformer, source and time. The readings are oldest first."""
-    is_repeat = assessments.quality == Quality.duplicate
-    if not is_repeat.any():
-        return
-    rows = readings.rows_at(readings.time_us[is_repeat])
-    rows = rows[np.lexsort((readings.time_us[rows], readings.source[rows], readings.unit[rows]))]
-    first = rows[np.maximum.accumulate(np.where(is_repeat[rows], 0, np.arange(len(rows))))]
-    repeats, first = rows[is_repeat[rows]], first[is_repeat[rows]]
-    again, before = readings.gases[repeats], readings.gases[first]
-    differ = repeats[((again != before) & ~(np.isnan(again) & np.isnan(before))).any(axis=1)]
-    if same := len(repeats) - len(differ):
-        yield f"Rows that repeat an earlier row, and change nothing: {same:,}."
-    for row in differ[:MOST_CONFLICTS_LISTED]:
-        yield (
-            f"{printable(readings.transformers[readings.unit[row]])} has a second reading at "
-            f"{_minute(readings.time_us[row])} UTC with other values. Only the first was judged."
-        )
-    if len(differ) > MOST_CONFLICTS_LISTED:
-        yield (
-            f"{len(differ):,} such rows in all. If the file holds several transformers, "
-            "name their column with --column transformer=HEADER."
-        )
 
 
 def days_in_status(readings: Readings, assessments: Assessments) -> NDArray[np.float64]:
@@ -77,14 +51,8 @@ def days_in_status(readings: Readings, assessments: Assessments) -> NDArray[np.f
     return days
 
 
-def print_text(
-    readings: Readings,
-    assessments: Assessments,
-    alerts: list[Alert],
-    states: NDArray[np.void],
-    fleet: Fleet,
-    clock: SiteClock,
-) -> None:
+def print_text(run: Backtest, clock: SiteClock) -> None:
+    readings, assessments, alerts, states, fleet = run
     with_dates = _keeping_dates(readings, clock)
     alerts_of = by_transformer(alerts)
     days = days_in_status(readings, assessments)
