@@ -30,7 +30,7 @@ class FleetFile:
 def checked_fleet_file(settings: Settings, path: Path, keep_copy: bool = True) -> FleetFile:
     """Raise unless all of it is good."""
     text = fleet_text(path)
-    found = FleetFile(text, parse_fleet(text, path), load_monitors(path, text))
+    found = FleetFile(text, parse_fleet(text, path), load_monitors(path, text, settings.timezone))
     copy = _copy_of(settings, path)
     with suppress(OSError):  # A service may have no folder that it can write to.
         if keep_copy and not (copy.exists() and fleet_text(copy) == text):
@@ -51,7 +51,12 @@ def fleet_at_start(settings: Settings) -> FleetFile:
             raise
         say(f"WARNING: {error} Going on with the last good version.")
     text = fleet_text(copy)
-    return FleetFile(text, parse_fleet(text, copy), load_monitors(path, text), is_as_saved=False)
+    return FleetFile(
+        text,
+        parse_fleet(text, copy),
+        load_monitors(path, text, settings.timezone),
+        is_as_saved=False,
+    )
 
 
 def _copy_of(settings: Settings, path: Path) -> Path:

@@ -28,7 +28,10 @@ def poll(
     from stream.sources.spool import Spool
 
     settings = load_settings()
-    monitors = load_monitors(settings.fleet_file) if check else fleet_at_start(settings).monitors
+    if check:
+        monitors = load_monitors(settings.fleet_file, timezone=settings.timezone)
+    else:
+        monitors = fleet_at_start(settings).monitors
     if not monitors:
         raise DgawatchError(
             'No monitors to poll. Add [monitors."NAME"] tables to the file that the fleet_file '

@@ -16,6 +16,7 @@ from stream.sources.modbus.monitors import Monitor, check_sharing, modbus_monito
 from stream.sources.modbus.register_maps import BUILT_IN_MAPS, RegisterMap
 from stream.sources.mqtt import MqttFeed
 from stream.sources.opcua import OpcUaFeed
+from stream.zones import zone_named
 
 FEEDS: dict[str, type[Feed]] = {
     "mqtt": MqttFeed,
@@ -30,8 +31,13 @@ class _Tables(msgspec.Struct):
     register_maps: dict[str, dict[str, Any]] = {}
 
 
-def load_monitors(path: Path | None, text: str | None = None) -> dict[str, Monitor | Feed]:
-    """Return each transformer's monitor: none if the file lists none, or if there is no file."""
+def load_monitors(
+    path: Path | None, text: str | None = None, timezone: str = ""
+) -> dict[str, Monitor | Feed]:
+    """Return each transformer's monitor: none if the file lists none, or if there is no file.
+
+    `timezone` is the site's.
+    """
     if path is None:
         return {}
     where = ""
@@ -56,6 +62,8 @@ def load_monitors(path: Path | None, text: str | None = None) -> dict[str, Monit
                 check_sharing(monitor, on_line.setdefault(monitor.line.name, []))
                 on_line[monitor.line.name].append(monitor)
                 continue
+            if protocol == "mqtt" and zone_named(timezone):
+                fields.setdefault("timezone", timezone)
             monitors[name] = feed = _feed(str(protocol), fields, path.parent)
             # A copied entry would show one transformer's gas as another's.
             for origin in feed.origins:

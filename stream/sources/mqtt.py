@@ -18,6 +18,7 @@ from stream.settings import Port
 from stream.sources.feeds import CHANNEL_NAMES, Feed, Text
 from stream.sources.points import Point
 from stream.sources.recorder import Recorder, Unreadable
+from stream.zones import zone_named
 
 # It would log every failed attempt. The recorder logs each change once.
 logging.getLogger("paho").setLevel(logging.CRITICAL)
@@ -46,6 +47,8 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
     topics: dict[str, Text] = {}  # noqa: RUF012
     fields: dict[str, Text] = {}  # noqa: RUF012
     """Where in an object a channel, `time`, `quality` or `value` is, if not under that name."""
+    timezone: str = ""
+    """Of times that name none."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -53,6 +56,8 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
             raise ValueError("give either `topic`, or `topics` with one for each gas")
         if set("+#") & set("".join([self.topic, *self.topics.values()])):
             raise ValueError("a topic with + or # could mix several transformers")
+        if self.timezone and not zone_named(self.timezone):
+            raise ValueError(f"`timezone` is {self.timezone!r}, and not such as Europe/Madrid")
         if not self.tls and (self.ca_file or self.certificate_file):
             raise ValueError("certificates need `tls`")
 
@@ -115,11 +120,9 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
             count = len(inbox)
         if ours := [message for message in inbox if message.topic in self._subscribed]:
             found = [self.points_in(m.topic, m.payload, m.retain) for m in ours]
-            recorder.receive(*found)
-            for message, points in zip(ours, found, strict=True):
-                recorder.report(
-                    "" if points else f"a message on {message.topic} has no gas; check `fields`"
-                )
+            recorder.receive(*(points for points, _ in found))
+            for _, problem in found:
+                recorder.report(problem)
         for message in inbox:
             client.ack(message.mid, message.qos)
         inbox.clear()
@@ -157,7 +160,10 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
         client.on_message = lambda _, __, message: inbox.append(message)
         return client
 
-    def points_in(self, topic: str, payload: bytes | bytearray, retained: bool) -> list[Point]:
+    def points_in(
+        self, topic: str, payload: bytes | bytearray, retained: bool
+    ) -> tuple[list[Point], str]:
+        """Return a message's points, and what is wrong with it."""
         try:
             message = json.loads(payload) if len(payload) <= MAX_PAYLOAD_BYTES else None
         except ValueError, RecursionError:
@@ -166,7 +172,7 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
             found = {channel: message for channel, own in self.topics.items() if own == topic}
         else:
             found = {name: self._field(message, name) for name in self.channels or CHANNEL_NAMES}
-        points = []
+        points, problem = [], ""
         for channel, item in found.items():
             if item is not ABSENT:
                 # A value may be an object with a time and a quality of its own.
@@ -184,8 +190,14 @@ class MqttFeed(Feed, frozen=True, kw_only=True):
                 raw = self._field(item, "value") if isinstance(item, dict) else item
                 is_good = quality is None or str(quality).lower() in GOOD
                 value = self.value(channel, raw) if is_good else None
-                points.append(Point(channel, value, _time(time), retained))
-        return points
+                stamp = _time(time, self.timezone)
+                points.append(Point(channel, value, stamp, retained))
+                if time and not stamp:
+                    problem = (
+                        f"the times on {topic} have no zone or cannot be read, so times of "
+                        "arrival are used; check `timezone`"
+                    )
+        return points, problem if points else f"a message on {topic} has no gas; check `fields`"
 
     def _field(self, message: Any, name: str) -> Any:
         paths = [self.fields[name]] if name in self.fields else USUAL_FIELDS.get(name, [name])
@@ -204,13 +216,14 @@ def _at(message: Any, path: str) -> Any:
     return ABSENT
 
 
-def _time(written: Any) -> datetime | None:
-    """Read a time with its zone, or Unix time in any unit. One with no zone could be hours out."""
+def _time(written: Any, timezone: str) -> datetime | None:
+    """Read ISO 8601, or Unix time in any unit. Without a zone, a time could be hours out."""
     with suppress(TypeError, ValueError, OverflowError, OSError):
         count = float(written)
         per_second = next((unit for unit in (1, 1e3, 1e6) if count < 1e10 * unit), 1e9)
         return datetime.fromtimestamp(count / per_second, UTC)
     with suppress(TypeError, ValueError, OverflowError):
         time = datetime.fromisoformat(written)
-        return time.astimezone(UTC) if time.tzinfo else None
+        zone = time.tzinfo or zone_named(timezone)
+        return time.replace(tzinfo=zone).astimezone(UTC) if zone else None
     return None

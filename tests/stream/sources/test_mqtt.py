@@ -13,6 +13,7 @@ from paho.mqtt import publish
 from dgawatch.stack.ports import LOOPBACK, free_port
 from dgawatch.stack.programs import conda_packages
 from models.errors import DgawatchError
+from stream.sources.listing import load_monitors
 
 PASSWORD = "s3cret-of-the-test"
 
@@ -185,7 +186,20 @@ NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 )
 def test_payloads(poll, settings, payload, expected):
     feed = poll.list(f'protocol = "mqtt"\nhost = "a"\ntopic = "t"\n{settings}')["t"]
-    assert [point[1:3] for point in feed.points_in("t", payload.encode(), False)] == expected
+    points, _ = feed.points_in("t", payload.encode(), False)
+    assert [point[1:3] for point in points] == expected
+
+
+@pytest.mark.parametrize(
+    ("site", "own", "expected"),
+    [("Europe/Madrid", "", NOON), ("Asia/Tokyo", 'timezone = "+01:00"', NOON), ("", "", None)],
+)
+def test_a_time_with_no_zone_takes_the_sites_or_is_reported(poll, site, own, expected):
+    poll.list(f'protocol = "mqtt"\nhost = "a"\ntopic = "t"\n{own}')
+    feed = load_monitors(poll.fleet_file, timezone=site)["t"]
+    (point,), problem = feed.points_in("t", b'{"h2": 3, "time": "2026-03-01T13:00"}', False)
+    assert point.time == expected
+    assert ("no zone" in problem) == (expected is None)
 
 
 @pytest.mark.parametrize(
