@@ -1,7 +1,9 @@
 """Load settings from the TOML file and the environment."""
 
+import difflib
 import json
 import os
+import re
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -11,12 +13,15 @@ import msgspec
 import platformdirs
 
 from dgawatch.output import say
+from dgawatch.toml_text import read_toml_text
 from models.errors import DgawatchError
 from stream.settings import Settings
 
 PREFIX = "DGAWATCH_"
 FILE_VARIABLE = "DGAWATCH_CONFIG"
 DEFAULT_FILE = Path("dgawatch.toml")
+KUBERNETES_VARIABLE = re.compile(r"\w*(?:_SERVICE_(?:HOST|PORT)|_PORT_\d|_PORT=(?:tcp|udp)://)")
+"""It makes these for each service whose name starts with dgawatch."""
 
 CONNECTION_FILE = "connection.json"
 """In the data folder: where `up` tells the other commands how to reach its servers."""
@@ -43,7 +48,7 @@ def configured_values() -> dict[str, Any]:
     values = {}
     try:
         if has_settings_file():
-            values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            values = tomllib.loads(read_toml_text(path))
     except (OSError, ValueError) as error:
         raise _bad_settings(error) from None
     for name, value in values.items():
@@ -56,15 +61,20 @@ def configured_values() -> dict[str, Any]:
             except ValueError as error:
                 raise _bad_settings(ValueError(f"{PREFIX}ROUTES is not JSON ({error})")) from None
     known = {FILE_VARIABLE, *(PREFIX + name.upper() for name in Settings.__struct_fields__)}
-    for variable in os.environ.keys() - known:
-        if variable.startswith(PREFIX):
-            _warn_of_unknown(variable)
+    for variable, value in os.environ.items():
+        if variable.startswith(PREFIX) and variable not in known and value:
+            _check_unknown(variable, frozenset(known))
     return values
 
 
 @cache
-def _warn_of_unknown(variable: str) -> None:
-    """Once. It is no error, since Kubernetes makes such variables for a service named dgawatch."""
+def _check_unknown(variable: str, known: frozenset[str]) -> None:
+    """A slip of the pen must not lose a setting in silence. Any other gets one warning."""
+    if KUBERNETES_VARIABLE.match(f"{variable}={os.environ[variable]}"):
+        return
+    names = [name.removeprefix(PREFIX) for name in known]
+    for meant in difflib.get_close_matches(variable.removeprefix(PREFIX).upper(), names, 1, 0.85):
+        raise DgawatchError(f"{variable} is no setting. Spell it {PREFIX}{meant}, or unset it.")
     say(f"WARNING: {variable} is no setting, and is ignored. docs/reference.md lists them.")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from dgawatch.output import say
+from dgawatch.toml_text import read_toml_text
 from models.fleet_toml import bad_fleet_file, parse_fleet
 from models.units import Fleet
 
@@ -17,7 +18,7 @@ def load_fleet(path: Path | None) -> Fleet:
 
 def fleet_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return read_toml_text(path)
     except (OSError, ValueError) as error:
         raise bad_fleet_file(path, error) from None
 

@@ -37,7 +37,13 @@ def test_paths_in_the_file_are_relative_to_the_file(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("notify_ulr = 'hunter2'", "notify_ulr"), ("serve_port = 0", "serve_port"), ("x", "line 1")],
+    [
+        ("notify_ulr = 'hunter2'", "notify_ulr"),
+        ("serve_port = 0", "serve_port"),
+        ("x", "line 1"),
+        ("notify_url =\N{NO-BREAK SPACE}'hunter2'", "line 1 has a no-break space"),
+        ("notify_url = “hunter2”", "left double quotation mark"),
+    ],
 )
 def test_a_bad_setting_is_named_without_its_value(line, cause):
     Path("dgawatch.toml").write_text(line + "\n")
@@ -54,9 +60,19 @@ def test_a_child_has_the_given_settings_and_none_of_the_sites(monkeypatch, tmp_p
     assert load_settings() == given
 
 
-def test_a_misspelt_variable_is_named_once_without_its_value(monkeypatch, capsys):
-    monkeypatch.setenv("DGAWATCH_NOTIFYURL", "hunter2")
+@pytest.mark.parametrize("slip", ["NOTIFYURL", "NOTIFY_ULR", "notify_url"])
+def test_a_misspelt_variable_is_refused_without_its_value(monkeypatch, slip):
+    monkeypatch.setenv(f"DGAWATCH_{slip}", "hunter2")
+    with pytest.raises(DgawatchError, match="Spell it DGAWATCH_NOTIFY_URL") as refusal:
+        load_settings()
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_another_variable_is_named_once_unless_kubernetes_made_it(monkeypatch, capsys):
+    monkeypatch.setenv("DGAWATCH_COLOUR", "hunter2")
+    monkeypatch.setenv("DGAWATCH_SERVICE_HOST", "10.0.0.1")
+    monkeypatch.setenv("DGAWATCH_SERVER_PORT", "tcp://10.0.0.1:80")
     load_settings(), load_settings()
     said = capsys.readouterr().err
-    assert said.count("WARNING") == said.count("DGAWATCH_NOTIFYURL") == 1
+    assert said.count("WARNING") == said.count("DGAWATCH_COLOUR") == 1
     assert "hunter2" not in said
