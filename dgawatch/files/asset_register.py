@@ -47,6 +47,7 @@ def draft_fleet(path: Path, encoding: str = "utf-8") -> str:
     say("Read " + ", ".join(f"{role} from {header!r}" for role, header in headers.items()) + ".")
     naming, entries = Naming("", by_serial="name" not in headers), {}
     left_out: dict[str, list[str]] = {}
+    unread: dict[str, list[str]] = {}
     for asset, ratings in zip(assets, _ratings(assets, headers), strict=True):
         cells = {"transformer": asset.get("name") or asset.get("serial", "")}
         if bare_name(cells["transformer"]) in ("", "total", "totals", "sum", "average"):
@@ -57,7 +58,13 @@ def draft_fleet(path: Path, encoding: str = "utf-8") -> str:
         if fluid == "dry" or name in entries:
             left_out.setdefault("no oil" if fluid == "dry" else "a second row", []).append(name)
         else:
-            entries[name] = _entry(name, asset, fluid or written, ratings)
+            year = _year(fold(asset.get("built", "")))
+            entries[name] = _entry(name, asset, fluid or written, year, ratings)
+            read = {"built": year, "voltage": ratings["kv"], "power": ratings["mva"]}
+            for role in (role for role in read if asset.get(role) and not read[role]):
+                unread.setdefault(headers[role], []).append(name)
+    for header, names in unread.items():
+        say(f"Could not read {header!r} for {len(names):,}: {some_names(names)}.")
     for cause, names in left_out.items():
         say(f"Left out {len(names):,} with {cause}: {some_names(names)}.")
     if not entries:
@@ -86,6 +93,8 @@ def _read_assets(path: Path, encoding: str) -> tuple[dict[str, str], list[Asset]
                 tables = open_delimited(file, encoding)
             starts = [(t, n, _roles(row)) for t in tables for n, row in enumerate(t.head[:20])]
             named = [start for start in starts if start[2].keys() & {"name", "serial"}]
+            if not any(any(row) for table in tables for row in table.head):
+                raise DgawatchError("is empty.")
             if not named:
                 raise DgawatchError("has no column headed Transformer, Name or Serial number.")
             table, line, columns = max(named, key=lambda start: len(start[2]))
@@ -154,8 +163,9 @@ def _in_larger_unit(
     return [round(value * scale, 6) if value else None for value in column]
 
 
-def _entry(name: str, asset: Asset, fluid: str, ratings: dict[str, float | None]) -> str:
-    year = _year(fold(asset.get("built", "")))
+def _entry(
+    name: str, asset: Asset, fluid: str, year: int | None, ratings: dict[str, float | None]
+) -> str:
     settings = {
         "site": asset.get("site") or None,
         "age_years": max(0, date.today().year - year) if year else None,

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import polars as pl
 
@@ -75,9 +76,10 @@ def _flattened(frame: pl.DataFrame) -> Iterator[pl.Series]:
             yield column.list.join(" ")
         elif column.dtype.is_float():
             yield column.fill_nan(None)
-        elif not column.dtype.is_nested() and column.dtype not in (
-            pl.Binary,
-            pl.Object,
-            pl.Duration,
-        ):
+        elif column.dtype == pl.Binary:  # Impala and older Spark write text so.
+            with suppress(pl.exceptions.PolarsError):
+                yield column.cast(pl.String)
+        elif column.dtype == pl.Duration:  # As pandas holds a time of day.
+            yield column.dt.total_nanoseconds().cast(pl.Time, strict=False)
+        elif not column.dtype.is_nested() and column.dtype != pl.Object:
             yield column

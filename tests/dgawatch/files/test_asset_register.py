@@ -58,3 +58,11 @@ def test_a_ratings_mark_is_read_by_the_other_cells(tmp_path, power, other, mva):
     (path := tmp_path / "assets.csv").write_text(f"Name;MVA;Voltage (k V)\nT1;{power};{other}\n")
     unit = parse_fleet(draft_fleet(path), "the draft").transformers["T1"]
     assert (unit.mva, unit.kv) == (mva, float(other.replace(",", ".")))
+
+
+def test_a_cell_that_gives_no_setting_is_pointed_out(tmp_path, capsys):
+    (path := tmp_path / "a.csv").write_text("Name,Year built,kV\nT1,'88,#REF!\nT2,,11\n")
+    draft_fleet(path)
+    said = capsys.readouterr().err
+    assert "Could not read 'Year built' for 1" in said
+    assert "Could not read 'kV' for 1" in said

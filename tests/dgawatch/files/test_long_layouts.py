@@ -255,3 +255,10 @@ def test_parquet_and_json(read, tmp_path):
     ):
         with pytest.raises(DgawatchError, match=f"cannot be read as {kind}"):
             read(damaged)
+
+
+def test_parquet_with_text_as_bytes_and_the_time_of_day_as_a_duration(tmp_path):
+    row = {"transformer": b"T1", "date": START.date(), "time": dt.timedelta(hours=8.5)}
+    pl.DataFrame([row | {"scan": b"\xff", "h2": 1, "ch4": 2}]).write_parquet(tmp_path / "a.parquet")
+    readings = read_history(tmp_path / "a.parquet", ReadOptions())
+    assert (names(readings), times(readings)) == (["T1"], ["2025-03-21 08:30:00"])
