@@ -40,11 +40,11 @@ class Upload(msgspec.Struct):
     """A form's fields, beside the file."""
 
     reason: str = ""
-    lab: bool = False
+    lab: bool | None = None
     new_names: bool = False
     transformer: str | None = None
     date_order: DateOrder | None = None
-    compartment: Literal["tap_changer", "selector"] | None = None
+    compartment: Literal["main", "tap_changer", "selector"] | None = None
     sheet: str | None = None
     timezone: str | None = None
     confirm: str = ""

@@ -105,8 +105,12 @@ class ReadOptions:
         _option("--compartment", "Where the oil was taken, for rows that do not say."),
     ] = None
     lab: Annotated[
-        bool, _option("--lab", "The readings are laboratory samples, not a monitor's.")
-    ] = False
+        bool | None,
+        _option(
+            "--lab/--monitor",
+            "Laboratory samples or a monitor's readings. If not given, their dates tell.",
+        ),
+    ] = None
     sheet: Annotated[str | None, _option("--sheet", "Read only this sheet.", "NAME")] = None
 
 

@@ -4,19 +4,22 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dgawatch.files.labels import fault_class
-from dgawatch.files.names import Unit, under_known_names
+from dgawatch.files.names import Unit, split_compartment, under_known_names
 from dgawatch.files.options import ReadOptions
-from dgawatch.files.rows import Rows, rearranged
+from dgawatch.files.rows import Purpose, Rows, rearranged
 from dgawatch.files.sheets import File, called, read_rows
 from dgawatch.files.times import NO_TIME
+from dgawatch.output import say
 from models.errors import DgawatchError
 from models.gases import GASES
+from models.names import COMPARTMENT_WORDS
 from models.readings import MAX_NAME_LENGTH, Readings, Source, to_datetime
 from models.units import Fleet
 from models.verdicts import KINDS, AlertKind
@@ -58,7 +61,7 @@ class Cases:
 
 def read_history(file: File, options: ReadOptions, fleet: Fleet | None = None) -> Readings:
     """Return the file's readings and events in sample order, under the fleet's names."""
-    return _history(file, _named(file, read_rows(file, options, "history"), fleet, ()))
+    return _history(file, _named_rows(file, options, "history", fleet))
 
 
 def read_live_history(
@@ -68,7 +71,7 @@ def read_live_history(
 
     A monitor's times do not pass as UTC for want of a zone.
     """
-    rows = _named(file, read_rows(file, options, "history"), fleet, stored)
+    rows = _named_rows(file, options, "history", fleet, stored, is_live=True)
     if (unsure := rows.extra.get("zoneless", False) & (rows.source == Source.monitor)).any():
         raise DgawatchError(
             f"{called(file)} has a monitor's times with no zone, as in line "
@@ -101,7 +104,7 @@ def _history(file: File, rows: Rows) -> Readings:
 
 
 def read_samples(file: File, options: ReadOptions, fleet: Fleet | None = None) -> Samples:
-    rows = _named(file, read_rows(file, options, "samples"), fleet, ())
+    rows = _named_rows(file, options, "samples", fleet)
     return Samples(
         rows.values,
         rows.transformers,
@@ -115,7 +118,7 @@ def read_samples(file: File, options: ReadOptions, fleet: Fleet | None = None) -
 def read_cases(
     file: File, options: ReadOptions, fleet: Fleet | None = None, stored: Collection[str] = ()
 ) -> Cases:
-    rows = _named(file, read_rows(file, options, "cases"), fleet, stored)
+    rows = _named_rows(file, options, "cases", fleet, stored)
     texts: dict[str, NDArray[Any]] = {
         role: np.array([text[:MAX_NAME_LENGTH] for text in column])
         for role, column in rows.extra.items()
@@ -135,12 +138,37 @@ def read_cases(
     )
 
 
-def _named(file: File, rows: Rows, fleet: Fleet | None, stored: Collection[str]) -> Rows:
+def _named_rows(
+    file: File,
+    options: ReadOptions,
+    purpose: Purpose,
+    fleet: Fleet | None,
+    stored: Collection[str] = (),
+    is_live: bool = False,
+) -> Rows:
+    rows, fleet = read_rows(file, options, purpose), fleet or Fleet()
     try:
-        rows.units = under_known_names(rows.units, fleet or Fleet(), stored)
+        rows.units = under_known_names(rows.units, fleet, stored)
     except DgawatchError as error:
         raise DgawatchError(f"{called(file)} {error}") from None
+    if not options.compartment and (kind := _compartment_only_in_name(file, rows.units, fleet)):
+        if is_live:
+            raise DgawatchError(
+                f"{file} is named like a {kind.replace('_', ' ')}'s, but its rows would join main "
+                f"tanks' history. Give --compartment {kind}, or --compartment main."
+            )
+        say(f"{file}: If these are not main tanks, give --compartment {kind}.")
     return rows
+
+
+def _compartment_only_in_name(file: File, units: list[Unit], fleet: Fleet) -> str | None:
+    """A file's name is too weak a sign on which to stop applying a main tank's limits."""
+    kind = (
+        COMPARTMENT_WORDS.get(split_compartment(file.stem)[0]) if isinstance(file, Path) else None
+    )
+    if not kind or any(unit.compartment for unit in units):
+        return None
+    return kind if any(fleet.settings_for(u.name).compartment == "main" for u in units) else None
 
 
 def _text(rows: Rows, role: str, row: int) -> str:

@@ -17,6 +17,7 @@ from dgawatch.files.numbers import NumberReader
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.points import unstaggered
 from dgawatch.files.rows import Purpose, Rows, only
+from dgawatch.files.sources import are_samples, source_in
 from dgawatch.files.times import NO_TIME, TimeReader, joined_parts
 from dgawatch.files.vocabulary import GRADE, SUMMARY, fold
 from models.errors import DgawatchError
@@ -218,7 +219,7 @@ class RowReader:
         usual = Source.lab if self.options.lab else Source.monitor
         source = np.full(len(facts), usual, np.uint8)
         if "source" in columns:
-            source = each(columns["source"], lambda text: _source_of(text) or usual, np.uint8)
+            source = each(columns["source"], lambda text: source_in(text, usual), np.uint8)
         series = unit * np.int32(len(Source)) + source
         if "tag" in columns:
             series = series * np.int64(len(columns["tag"][0]))
@@ -232,7 +233,21 @@ class RowReader:
         self.texts = {key: texts for key, (texts, _) in columns.items() if isinstance(key, int)}
         if "time" in roles and not self.times.knows_zone:
             extra["zoneless"] = facts["local"].fill_null(False).to_numpy()
-        return Rows(self.values, units, unit, self._times(facts, series), source, self.lines, extra)
+        rows = Rows(self.values, units, unit, self._times(facts, series), source, self.lines, extra)
+        is_unsaid = self.options.lab is None and "source" not in columns
+        if self.purpose == "history" and is_unsaid:
+            self._notice_samples(rows, facts)
+        return rows
+
+    def _notice_samples(self, rows: Rows, facts: pl.DataFrame) -> None:
+        """As a monitor's, samples would get no IEEE status and no warning for a high level."""
+        times = facts.select("us", "local", series=rows.unit, time_us=rows.time_us)
+        if are_samples(times):
+            rows.source[:] = Source.lab
+            self.notes.add(
+                "By their dates these are laboratory samples, and were read as such. "
+                "If they are a monitor's readings, give --monitor."
+            )
 
     def _times(self, facts: pl.DataFrame, series: NDArray[np.int32]) -> NDArray[np.int64]:
         try:
@@ -252,11 +267,6 @@ def _fill_down(named: dict[str, Column], is_reading: NDArray[np.bool_]) -> None:
         if role == "transformer" and len(named) > 1:
             # A row that names its transformer inherits no compartment or phase.
             blocks = np.cumsum(codes > 0, dtype=np.int32)
-
-
-def _source_of(cell: str) -> Source | None:
-    text = fold(cell)
-    return Source.__members__.get(text) or (Source.lab if vocabulary.LAB.search(text) else None)
 
 
 def _is_other_apparatus(cell: str, is_toa: bool) -> bool:

@@ -69,10 +69,6 @@ def read_rows(file: File, options: ReadOptions, purpose: Purpose) -> Rows:
             f"{file} is not {options.encoding} text. Name its encoding, as in --encoding cp1252, "
             "--encoding gbk or --encoding utf-16."
         ) from None
-    # A file's name is too weak a sign on which to stop applying a main tank's limits.
-    said = options.compartment or any(unit.compartment for unit in rows.units)
-    if not said and (kind := COMPARTMENT_WORDS.get(split_compartment(stem)[0])):
-        say(f"{file}: If these are not main tanks, give --compartment {kind}.")
     return rows
 
 

@@ -172,6 +172,7 @@ GRADE = words(
 )
 
 LAB = words(r"lab\w*|manual|manuell?e?|off-? ?line|syringe", "实验室|离线")
+ONLINE = words(r"monitor\w*|on-? ?line", "在线")
 NOT_DETECTED = re.compile(
     r"n[./ ]?d\.?|n\.?n\.?|b\.?d\.?l\.?|nil|tra[cz][aeo]s?|spuren|tr\.?|ttd"
     r"|(?:not?|nao|non) detect\w*|未检出|痕量"

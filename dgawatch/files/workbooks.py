@@ -15,6 +15,7 @@ import polars as pl
 
 from dgawatch.files.delimited import ways_to_cut
 from dgawatch.files.tables import HEAD_ROWS, MAX_COLUMNS, Table
+from dgawatch.output import say
 from models.errors import DgawatchError
 
 MAX_UNZIPPED_WORKBOOK_BYTES = 1_000_000_000
@@ -39,11 +40,11 @@ def open_sheets(data: bytes, wanted: str | None) -> list[list[Table]]:
             for name in workbook.sheet_names
             if wanted in (None, name)
         }
-        return [
-            _sheet(workbook, sheet)
-            for sheet in sheets.values()
-            if sheet.width and (wanted or sheet.visible == "visible")
-        ]
+        filled = [sheet for sheet in sheets.values() if sheet.width]
+        hidden = [sheet.name for sheet in filled if sheet.visible != "visible" and not wanted]
+        if hidden:
+            say(f"Hidden sheets were not read: {', '.join(map(repr, hidden))}.")
+        return [_sheet(workbook, sheet) for sheet in filled if sheet.name not in hidden]
     except (
         fastexcel.FastExcelError,
         zipfile.BadZipFile,
