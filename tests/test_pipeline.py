@@ -79,6 +79,8 @@ def test_up_pages_for_live_alarms_only_and_keeps_its_data(
     up, output = start_up(site)
     assert "fleet_file is not set" in output.read_text()
     assert "is in use" in dgawatch("up", settings=on_free_ports(site)).stderr
+    # A second Prometheus, for Grafana, must not lock out the one that is asked below.
+    assert dgawatch("provision", tmp_path / "provisioning").returncode == 0
 
     # The command is told nothing but the data folder.
     replayed, live = arcing_unit("replayed-unit"), arcing_unit("live-unit")

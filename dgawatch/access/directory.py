@@ -29,7 +29,8 @@ CHANGE_LOCK = 0xD6A0010
 PASSWORD_LENGTHS = range(12, 1001)
 LONGEST_NAME = 200
 LONGEST_TOKEN_DAYS = 3650
-SCRAPER = "prometheus"
+PROVISIONED_SCRAPER, UP_SCRAPER = "prometheus", "prometheus-up"
+"""Two tokens, since a site under `up` may also provision a Prometheus for its Grafana."""
 NEWEST = """
     SELECT DISTINCT ON (kind, name) kind, name, role, secret_hash, expires, changed_by, sequence
     FROM logins ORDER BY kind, name, sequence DESC
@@ -135,7 +136,7 @@ class Directory:
         name, token = clean_name(name), "dga_" + secrets.token_urlsafe(32)
         expires = datetime.now(UTC) + timedelta(days=days)
         with self._changing("token") as (connection, tokens):
-            if name in tokens or name == SCRAPER:
+            if name in tokens or name in (PROVISIONED_SCRAPER, UP_SCRAPER):
                 raise DgawatchError(f"The token name {name} is taken. Pick another.")
             _record(connection, Login("token", name, role, _digest(token), expires), by)
         return token
@@ -145,13 +146,11 @@ class Directory:
             old = _named(tokens, clean_name(name), "token")
             _record(connection, Login("token", old.name, None), by)
 
-    def admit_scraper(self, token: str) -> None:
+    def admit_scraper(self, token: str, name: str = PROVISIONED_SCRAPER) -> None:
         """Let the Prometheus that dgawatch has configured read /metrics."""
         with self._changing("token") as (connection, tokens):
-            if SCRAPER not in tokens or tokens[SCRAPER].secret_hash != _digest(token):
-                _record(
-                    connection, Login("token", SCRAPER, Role.metrics, _digest(token)), "dgawatch"
-                )
+            if name not in tokens or tokens[name].secret_hash != _digest(token):
+                _record(connection, Login("token", name, Role.metrics, _digest(token)), "dgawatch")
 
     def refresh(self) -> None:
         """Copy again, in case Redis has come back with an older copy."""

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
-from dgawatch.access.directory import Directory
+from dgawatch.access.directory import UP_SCRAPER, Directory
 from dgawatch.access.tls import check_tls
 from dgawatch.actions.fleet_at_start import FleetFile, fleet_at_start
 from dgawatch.actions.following import on_new_settings
@@ -142,7 +142,7 @@ def deployed(stack: LocalStack, workers: int, polls: bool = False) -> Iterator[L
         stack.start_servers(*SERVERS)
         restore_model(settings)
         ensure_topics(settings)
-        Directory(settings).admit_scraper((stack.folder / TOKEN_FILE).read_text())
+        Directory(settings).admit_scraper((stack.folder / TOKEN_FILE).read_text(), UP_SCRAPER)
         say(f"Starting {workers} worker(s), {', '.join(services)}...")
         for name, arguments in services.items():
             stack.start_service(name, arguments)
