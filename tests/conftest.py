@@ -1,5 +1,6 @@
 """Fixtures that every test folder shares: real servers, and the command as users run it."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from kafka.errors import UnknownTopicOrPartitionError
 from msgspec.structs import replace
 
 from dgawatch.settings import child_environment
+from dgawatch.stack import ports
 from dgawatch.stack.local_stack import STORES, LocalStack, on_free_ports
 from dgawatch.stack.programs import server_program
 from models.engine.running.background import runner
@@ -22,6 +24,22 @@ from stream.stores.database import connect, migrate
 from tests.containers import container_servers, docker_answers
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+STARTS_PROCESSES = {"servers", "dgawatch", "survivor", "stack"}
+
+
+def pytest_configure():
+    """Give each worker ports that neither another nor a command under test can draw."""
+    if worker := os.environ.get("PYTEST_XDIST_WORKER"):
+        workers = int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+        ports.SPARE_PORTS = range(
+            10_000 + int(worker.removeprefix("gw")) % workers, 15_000, workers
+        )
+
+
+def pytest_collection_modifyitems(items):
+    """Start with the slow files, so that no worker is left alone with one at the end."""
+    slow = {item.path for item in items if STARTS_PROCESSES & set(item.fixturenames)}
+    items.sort(key=lambda item: item.path not in slow)
 
 
 @pytest.fixture(scope="session")
