@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from dgawatch.compare import methods, swarms
+from dgawatch.compare import methods, swarms, tables
 from dgawatch.files.fleet_file import load_fleet
 from dgawatch.settings import FILE_VARIABLE, PREFIX, load_settings
 from models.learning.optimisers import OPTIMISERS
@@ -105,6 +105,7 @@ def test_commands_on_labelled_cases_run_in_order(folder, run, subtests, monkeypa
     for name, search in OPTIMISERS.items():
         for table in (swarms.SWARMS, OPTIMISERS):
             monkeypatch.setitem(table, name, partial(search, iterations=2))
+    monkeypatch.setattr(tables, "SHOWN_ITERATIONS", (1, 2))
     monkeypatch.setattr(methods, "FOREST_TREES", 5)
     for seed, name in enumerate(["cases", "tc10", "inspections", "reported", "confirmed", "other"]):
         write_cases(f"{name}.csv", invented_cases(30, seed, noise=0.3))
