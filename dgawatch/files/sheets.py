@@ -10,7 +10,8 @@ import polars as pl
 
 from dgawatch.files import doubts, frames, spare_rows
 from dgawatch.files.delimited import open_delimited
-from dgawatch.files.layout import Layout, find_layout, numbers_in
+from dgawatch.files.layout import Layout, numbers_in
+from dgawatch.files.layout_search import find_layout
 from dgawatch.files.long_reader import LongReader
 from dgawatch.files.names import Naming, split_compartment, tidy, with_compartment
 from dgawatch.files.notes import Notes
