@@ -10,6 +10,7 @@ from dgawatch.actions.time_option import Span
 from models.channels import CHANNELS
 from models.errors import DgawatchError
 from stream.messages import LIVE, MEASURED
+from stream.retraining.cases import follow_change
 from stream.settings import Settings
 from stream.site_clock import site_clock
 from stream.stores.changes import Change, add_change, ask_to_judge
@@ -64,6 +65,7 @@ def correct(
         put_in(database, change.id, change.id, {**changed, "quality": "late"})
         require_kept(database, change.id)
         mark_wrong(database, change.id)
+        follow_change(database, change.id)
         ask_to_judge(database, [unit], change.id)
     return change
 
@@ -98,6 +100,7 @@ def retract(
             take_out(database, change.id, within, place)
         require_kept(database, change.id)
         mark_wrong(database, change.id)
+        follow_change(database, change.id)
         ask_to_judge(database, [unit], change.id)
     return change
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import psycopg
 
-from dgawatch.actions.time_option import parse_time
+from dgawatch.actions.time_option import parse_span, parse_time
 from dgawatch.files.fleet_file import load_fleet
 from dgawatch.files.labelled_file import complete_samples, with_labels
 from dgawatch.files.labels import fault_class
@@ -50,9 +50,11 @@ def one_finding(
     fault, time = fault_class(label), parse_time(when) if when else None
     if given := [ppm for ppm in gases if ppm is not None]:
         return Finding(gases=given, fault=fault, transformer=options.transformer, time=time)
-    if not options.transformer or not time:
+    if not options.transformer or not when:
         raise DgawatchError(
             "Give --transformer and --time, to use a reading from history, or all of --h2, --ch4, "
             "--c2h6, --c2h4 and --c2h2."
         )
-    return finding_from_history(connection, options.transformer, time, fault)
+    _, end = parse_span(when).bounds(needs_zone=False)
+    source = "lab" if options.lab else None
+    return finding_from_history(connection, options.transformer, end, fault, source)

@@ -2,29 +2,31 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from dgawatch.actions.load_checks import (
+    refuse_future,
+    refuse_shifted,
+    refuse_strangers,
+    refuse_unproven_sites,
+    unlisted_sites,
+)
 from dgawatch.actions.publishing import publish_with_progress
-from dgawatch.actions.site import IS_RECORDED, NOTHING_DONE, Site, author, did_you_mean
-from dgawatch.files.fleet_file import MOST_NAMES, some_names
-from dgawatch.files.names import Unit
+from dgawatch.actions.site import IS_RECORDED, NOTHING_DONE, Site, author
+from dgawatch.files.fleet_file import some_names
 from dgawatch.files.options import ReadOptions
 from dgawatch.files.reader import read_live_history
 from dgawatch.output import say
 from models.engine.backtest import judge_history
 from models.engine.snapshot import snapshot
-from models.errors import DgawatchError
 from models.learning.model import default_model
-from models.names import bare_name, clean_name
-from models.readings import SECOND_US, Readings, to_datetime
+from models.readings import Readings
 from models.units import Fleet
 from models.verdicts import Status
-from stream.kafka.decoding import CLOCK_TOLERANCE_US
 from stream.messages import LIVE, UnitKey
 from stream.settings import Settings
 from stream.stores import histories
@@ -66,15 +68,18 @@ def load_history(
         site.wait_for_history(NOTHING_DONE)
         fleet, stored = site.fleet(), site.store.names(LIVE)
         readings, named = read_live_history(file, options, fleet, stored)
-        sites = _unlisted_sites(named, fleet, loaded_sites(database))
-        _refuse_future(readings)
+        sites = unlisted_sites(named, fleet, loaded := loaded_sites(database))
+        refuse_future(readings)
         if not new_names:
-            _refuse_strangers(readings.transformers, fleet, stored)
+            refuse_strangers(readings.transformers, fleet, stored)
         keys = [(LIVE, name) for name in readings.transformers]
         units = _stored(site, keys)
         before = zip(keys, _statuses(units, fleet), strict=True)
         loads = [UnitLoad(name, status_before=status) for (_, name), status in before]
         added = _plan(site, units, readings, loads, fleet if dry_run else None)
+        # That history already has some of these readings is the best proof of whose it is.
+        repeats = {load.transformer for load in loads if load.repeated}
+        refuse_unproven_sites(sites, set(stored) - repeats - loaded.keys())
         change = None
         if len(added) and not dry_run:
             names = some_names([load.transformer for load in loads if load.added])
@@ -86,8 +91,6 @@ def load_history(
             publish_with_progress(added, settings, LIVE, speed, backfill=True, load_id=change.id)
             say("Waiting for them to be judged...")
         elif not dry_run:
-            # History already has these readings, which is the best proof of whose it is.
-            repeats = {load.transformer for load in loads if load.repeated}
             add_loaded_sites(database, {n: sites[n] for n in repeats & sites.keys()}, None)
         if not dry_run:
             site.wait_for_history(IS_RECORDED, revised=True)
@@ -118,6 +121,7 @@ def _plan(
         allowed = histories.not_repeating(
             fresh, histories.read_set_aside(site.settings, group, ids)
         )
+        refuse_shifted(allowed, past, group)
         added = histories.not_among(allowed, past)
         too_old += int(starts.covers(added).sum())
         kept.append(added["row"].to_numpy())
@@ -167,57 +171,3 @@ def _release_interrupted(site: Site, keys: list[UnitKey]) -> None:
     if held := {record.unit for record in site.store.alerts() if record.held} & set(keys):
         ask_to_judge(site.database, histories.unit_ids(site.database, held).values())
         site.wait_for_history(IS_RECORDED)
-
-
-def _refuse_future(readings: Readings) -> None:
-    """Workers would reject these rows, and the likely cause puts the others' times out too."""
-    if ahead := (readings.time_us > time.time() * SECOND_US + CLOCK_TOLERANCE_US).sum():
-        raise DgawatchError(
-            f"Nothing was published: {ahead:,} of the readings are in the future, up to "
-            f"{to_datetime(readings.time_us.max()):%Y-%m-%d %H:%M} UTC. Give --timezone or "
-            "--date-order, or correct those rows."
-        )
-
-
-def _unlisted_sites(units: list[Unit], fleet: Fleet, loaded: dict[str, str]) -> dict[str, str]:
-    """Return the sites of units that take a name with none. No name may get two sites' files."""
-    sites = {}
-    for unit in units:
-        if unit.own_name and unit.site and not fleet.settings_for(unit.name).site:
-            sites[unit.name] = unit.site
-            if bare_name(earlier := loaded.get(unit.name, unit.site)) != bare_name(unit.site):
-                raise DgawatchError(
-                    f"Nothing was published: the file has {unit.own_name!r}, and {unit.name!r} in "
-                    f"live history has had a file from the site {earlier!r}. Say which site "
-                    f"{unit.name!r} is at: give it a `site` in the fleet file, or run `dgawatch "
-                    "rename` to put the site in its name. If the earlier load was the wrong one, "
-                    "`undo` it."
-                )
-    return sites
-
-
-def _refuse_strangers(names: list[str], fleet: Fleet, stored: Collection[str]) -> None:
-    """A misspelt name would start a second history, with the default limits."""
-    known = {*fleet.transformers, *stored}
-    spellings = defaultdict(list)
-    for name in [*known, *(name for name in names if name not in known)]:
-        spellings[bare_name(name)].append(name)
-    strangers = [
-        name
-        for name in names
-        if name not in known and (fleet.transformers or spellings[bare_name(name)][1:])
-    ]
-    problems = []
-    for name in strangers[:MOST_NAMES]:
-        if twins := [other for other in spellings[bare_name(name)] if other != name]:
-            how = "spaces" if clean_name(twins[0]) == name else "case or punctuation"
-            problems.append(f"{name!r} differs from {twins[0]!r} only in {how}.")
-        else:
-            problems.append(f"{name!r} is not in the fleet file.{did_you_mean(name, known)}")
-    if problems:
-        more = [f"There are {len(strangers) - MOST_NAMES:,} more."] * (len(strangers) > MOST_NAMES)
-        advice = (
-            "Correct the file, or give --transformer NAME. If they are new, add --new-names, or "
-            "list them and run `dgawatch fleet apply`."
-        )
-        raise DgawatchError("\n".join(["Nothing was published:", *problems, *more, advice]))

@@ -2,6 +2,7 @@
 
 import difflib
 import getpass
+import re
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -187,6 +188,16 @@ def author(by: str, reason: str) -> str:
 
 
 def did_you_mean(name: str, known: Collection[str]) -> str:
-    by_letters = {bare_name(other): other for other in known}
+    """Other numbers, or a further word, make another unit's name and not a misspelling."""
+    numbers = _numbers(name)
+    by_letters = {
+        bare_name(other): other
+        for other in known
+        if (not numbers or _numbers(other) == numbers) and not name.startswith(f"{other} ")
+    }
     nearest = difflib.get_close_matches(bare_name(name), by_letters, 1)
     return f" Did you mean {by_letters[nearest[0]]!r}?" if nearest else ""
+
+
+def _numbers(name: str) -> list[str]:
+    return [digits.lstrip("0") for digits in re.findall(r"\d+", name)]

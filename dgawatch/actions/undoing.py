@@ -1,12 +1,18 @@
 """Take back any change: a load, a correction, a rename, new settings, or an undo."""
 
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
 import psycopg
 
 from dgawatch.actions.fleet_settings import store_version, wait_for_settings
 from dgawatch.actions.renaming import follow_rename
 from dgawatch.actions.site import Site, require_author
+from dgawatch.files.fleet_file import fleet_text
 from dgawatch.output import say
 from models.errors import DgawatchError
+from stream.retraining.cases import follow_change
 from stream.settings import Settings
 from stream.stores.changes import Change, add_change, ask_to_judge, read_changes
 from stream.stores.edits import IS_LOGGED, changed_units, put_in, take_out
@@ -40,12 +46,13 @@ def undo(settings: Settings, number: int, by: str, reason: str) -> Change:
                 "SELECT text FROM fleet_versions WHERE change = %s", [number]
             )
             if version := versions.fetchone():
-                _undo_settings(database, change, undone, version[0])
+                restored = _undo_settings(database, change, undone, version[0])
+                about_file = _restore_file(settings.fleet_file, version[0], restored)
             else:
                 _undo_rows(site, change, undone)
         if version:
             wait_for_settings(site)
-            say("The fleet file is as you left it. Edit it too before the next `fleet apply`.")
+            say(about_file)
     return change
 
 
@@ -56,11 +63,25 @@ def _turn_over(database: psycopg.Connection, undone: Change) -> None:
         _turn_over(database, read_changes(database, [undone.undoes])[undone.undoes])
 
 
-def _undo_settings(database: psycopg.Connection, change: Change, undone: Change, text: str) -> None:
+def _undo_settings(database: psycopg.Connection, change: Change, undone: Change, text: str) -> str:
     latest, in_force = stored_fleet(database)
     if text != in_force:
         raise DgawatchError(f"The settings have changed since. Undo change {latest} first.")
-    store_version(database, change, stored_fleet(database, before=undone.id)[1])
+    store_version(database, change, restored := stored_fleet(database, before=undone.id)[1])
+    return restored
+
+
+def _restore_file(path: Path | None, undone: str, restored: str) -> str:
+    """`poll` takes its monitors from the file, and the next `fleet apply` would redo the slip."""
+    with suppress(OSError, DgawatchError):
+        if path and restored.strip() and fleet_text(path) == undone:
+            kept = shutil.copy(path, f"{path}.undone")
+            path.write_text(restored, encoding="utf-8")
+            return f"{path} is put back too. The version that was taken back is in {kept}."
+    return (
+        "The fleet file is as you left it, and monitors are polled as it says. Edit it too, then "
+        "run `fleet apply`."
+    )
 
 
 def _undo_rows(site: Site, change: Change, undone: Change) -> None:
@@ -84,6 +105,7 @@ def _undo_rows(site: Site, change: Change, undone: Change) -> None:
         follow_rename(site, change, *rename)
     else:
         require_kept(database, change.id)
+        follow_change(database, change.id)
         ask_to_judge(database, changed_units(database, change.id), change.id)
 
 

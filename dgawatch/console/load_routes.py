@@ -3,7 +3,7 @@
 import csv
 import io
 import secrets
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +20,7 @@ from dgawatch.console.context import as_json, console, is_api, sent
 from dgawatch.console.guard import author, needs
 from dgawatch.console.layout import page, part
 from dgawatch.console.openapi import described
-from dgawatch.files.options import DateOrder, ReadOptions
+from dgawatch.files.options import DateOrder, DecimalMark, GasUnit, ReadOptions
 from dgawatch.output import own_notes
 from dgawatch.pages.records import record_table
 from models.channels import CHANNELS
@@ -32,7 +32,6 @@ routes = flask.Blueprint("loads", __name__)
 
 LARGEST_FILE_BYTES = 32 * 2**20
 KEPT_SECONDS = 3600
-READ_OPTIONS = ("lab", "transformer", "date_order", "compartment", "sheet", "timezone")
 UPLOAD_KEY = "dgawatch:upload:"
 
 
@@ -47,6 +46,12 @@ class Upload(msgspec.Struct):
     compartment: Literal["main", "tap_changer", "selector"] | None = None
     sheet: str | None = None
     timezone: str | None = None
+    column: str = ""
+    """A NAME=HEADER on each line."""
+    encoding: str = "utf-8"
+    decimal: DecimalMark | None = None
+    gas_unit: GasUnit | None = None
+    dash_is_zero: bool = False
     confirm: str = ""
     """What the dry run gave, to load the same file with the same choices."""
 
@@ -119,7 +124,9 @@ def _try(name: str, content: bytes, choices: Upload) -> ResponseReturnValue:
 def _load(name: str, content: bytes, choices: Upload, confirm: str = "") -> ResponseReturnValue:
     """With `confirm`, it is the dry run."""
     settings = console().settings
-    options = ReadOptions(**{name: getattr(choices, name) for name in READ_OPTIONS})
+    given = {field.name: getattr(choices, field.name) for field in fields(ReadOptions)}
+    given["column"] = [line.strip() for line in choices.column.splitlines() if line.strip()]
+    options = ReadOptions(**given)
     how = {"dry_run": bool(confirm), "new_names": choices.new_names}
     with TemporaryDirectory() as folder, own_notes() as notes:
         (path := Path(folder, name[-100:])).write_bytes(content)

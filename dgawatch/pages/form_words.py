@@ -5,6 +5,12 @@ import re
 LABELS = {
     "add --new-names": "tick “Unfamiliar names are new transformers”",
     "give --lab": "tick “These are laboratory samples”",
+    "give --dash-is-zero": "tick “A dash means not detected”",
+    "--dash-is-zero": "“A dash means not detected”",
+    "--column": "“Columns”",
+    "--encoding": "“Encoding”",
+    "--decimal": "“Decimal mark”",
+    "--gas-unit": "“Gas unit”",
     "--transformer NAME": "“Transformer”",
     "--transformer": "“Transformer”",
     "--compartment": "“Compartment”",

@@ -32,7 +32,13 @@ def headings(records: Sequence[Record]) -> list[str]:
 
 
 def text_rows(records: Sequence[Record], clock: SiteClock) -> list[list[str]]:
-    return [["" if v is None else str(v) for v in cells(record, clock)] for record in records]
+    return [list(map(_text, cells(record, clock))) for record in records]
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else str(value)
 
 
 def cells(record: Record, clock: SiteClock) -> list[object]:

@@ -21,6 +21,7 @@ from models.readings import SECOND_US
 from models.verdicts import Status
 from stream.handling.alert_list import AlertList
 from stream.handling.life_cycle import SEEING, latest_report
+from stream.handling.wording import handling_in_words
 from stream.messages import LIVE
 from stream.site_clock import SiteClock, site_clock
 from stream.stores.changes import read_changes
@@ -33,7 +34,12 @@ PLANNING_DAYS = 91
 NO_WORKER = "No worker was running when this was made, so it may be out of date."
 SECTIONS = {
     "status_changes": ("What changed", "Each status by the readings, at the period's two ends."),
-    "alerts": ("Alerts", "Those raised or worsened in the period. A loaded past's are not listed."),
+    "alerts": (
+        "Alerts in the period",
+        "Those that stood at any time in it, counting from when dgawatch raised them. Alerts that "
+        "began and ended in a loaded past are not listed.",
+    ),
+    "standing": ("Alerts standing today", "Whenever they were raised, the most pressing first."),
     "fleet": ("The fleet today", RANKING),
     "monitors": (
         "Monitor availability",
@@ -57,8 +63,13 @@ BY_UNIT = f"""
     FROM transformers WHERE namespace = '{LIVE}' AND transformer = ANY(%(names)s) ORDER BY 1
 """
 EPISODES = """
-    SELECT episode FROM handling WHERE what IN ('raised', 'worsened') AND time BETWEEN %s AND %s
-    GROUP BY 1 ORDER BY min(time)
+    SELECT episode FROM handling
+    WHERE what IN ('raised', 'worsened', 'ended', 'closed') AND time <= %(end)s GROUP BY 1
+    HAVING bool_or(what IN ('raised', 'worsened')) AND (
+        (array_agg(what ORDER BY time DESC) FILTER (WHERE time < %(start)s))[1]
+            IN ('raised', 'worsened')
+        OR bool_or(what IN ('raised', 'worsened') AND time >= %(start)s)
+    ) ORDER BY min(time)
 """
 
 
@@ -77,6 +88,12 @@ class HandledAlert(TypedDict):
     how: str
 
 
+class StandingAlert(TypedDict):
+    alert: str
+    handling: str
+    what_was_found: str
+
+
 class Availability(TypedDict):
     transformer: str
     good: int
@@ -92,6 +109,7 @@ class PeriodReport(msgspec.Struct):
     notes: list[str]
     status_changes: list[StatusChange]
     alerts: list[HandledAlert]
+    standing: list[StandingAlert]
     fleet: list[FleetRecord]
     monitors: list[Availability]
     samples_due: list[SampleDue]
@@ -124,6 +142,15 @@ def period_report(alerts: AlertList, first: str, last: str, site: str) -> Period
                 for name, before, after in sorted(moved, key=lambda row: -Status[row[2]])
             ],
             alerts=list(_alerts(alerts, database, start, end, site)),
+            standing=[
+                {
+                    "alert": alert.report.headline,
+                    "handling": handling_in_words(alert, alerts.settings),
+                    "what_was_found": clock.in_text(" ".join(alert.report.figures[:1])),
+                }
+                for alert in alerts.open()
+                if alert.stands and site in ("", alert.report.site)
+            ],
             fleet=[unit.record(clock) for unit in units],
             monitors=list(_availability(alerts, rows, start, end)),
             samples_due=samples_due(units, PLANNING_DAYS, clock),
@@ -164,7 +191,7 @@ def _introduction(report: PeriodReport, clock: SiteClock) -> list[str]:
 def _alerts(
     alerts: AlertList, database: psycopg.Connection, start: datetime, end: datetime, site: str
 ) -> Iterator[HandledAlert]:
-    episodes = [episode for (episode,) in database.execute(EPISODES, [start, end])]
+    episodes = [episode for (episode,) in database.execute(EPISODES, {"start": start, "end": end})]
     for entries in alerts.journal.entries(episodes).values():
         by_what = defaultdict(list)
         for entry in sorted(entries, key=lambda entry: entry.time):

@@ -20,6 +20,8 @@ def print_load(change: Any, units: Sequence[Any], dry_run: bool, output: Format)
         _table("Dry run: nothing was changed" if dry_run else "Live history", header, rows)
         if change:
             print(f"Load {number} added {added:,} rows. {UNDO_HINT.format(number)}")
+        elif not added:
+            print("The file has nothing new for history.")
     if conflicts := sum(unit.conflicts for unit in units):
         say(
             f"WARNING: {conflicts:,} rows have other values than an earlier one of their time, "

@@ -106,11 +106,14 @@ def _is_timed(alert: Handled, outages: dict[str, Entry]) -> bool:
 
 
 def _pressing_first(alert: Handled) -> tuple[object, ...]:
-    report = alert.report
+    """Among equals the newest leads, so that a backlog cannot push news off the fleet page."""
+    report, since = alert.report, alert.since
     return (
+        report.ending == "withdrawn",
         alert.is_quiet,
         not alert.was_urgent,
         not alert.stands,
         -Status[report.status],
+        -since.timestamp() if since else 0,
         report.headline,
     )

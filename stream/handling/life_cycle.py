@@ -92,6 +92,11 @@ class Handled:
         return bool(self.acknowledged or self.shelved or self.closed or self.outage)
 
     @property
+    def since(self) -> datetime | None:
+        """Only `notify` records when a silence was raised. Without it, the last reading serves."""
+        return self.raised or (self.report.time if self.report.is_by_the_clock else None)
+
+    @property
     def is_listed(self) -> bool:
         return not self.closed if self.stands else self.was_urgent and not self.seen
 

@@ -13,10 +13,33 @@ from models.gases import FAULT_GASES, FAULTS
 from models.learning.cases import Cases, duplicate_groups
 from models.readings import to_time_us
 from stream.messages import LIVE, stable_id
+from stream.stores.model_store import roll_back, versions_locked
 
 LOOK_BACK = timedelta(days=7)
 EPISODE = timedelta(days=30)
 """Findings of one fault on one transformer, this close together, are one case."""
+IS_ITS_READING = """
+    ({0}.transformer_id, {0}.time, {0}.h2, {0}.ch4, {0}.c2h6, {0}.c2h4, {0}.c2h2)
+    = (unit.id, cases.time, cases.h2, cases.ch4, cases.c2h6, cases.c2h4, cases.c2h2)
+"""
+ITS_UNIT = (
+    f"transformers unit ON (unit.namespace, unit.transformer) = ('{LIVE}', cases.transformer)"
+)
+CHANGED_FINDINGS = f"""
+    SELECT cases.id, cases.transformer, cases.time, cases.fault,
+        new.h2, new.ch4, new.c2h6, new.c2h4, new.c2h2
+    FROM cases JOIN {ITS_UNIT}
+    JOIN changed_readings old ON NOT old.added AND {IS_ITS_READING.format("old")}
+    LEFT JOIN changed_readings new ON new.added
+        AND (new.change, new.transformer_id, new.time, new.source)
+            = (old.change, old.transformer_id, old.time, old.source)
+    WHERE old.change = %s AND NOT coalesce({IS_ITS_READING.format("new")}, false)
+"""
+TAKEN_OUT_OF_HISTORY = f"""
+    SELECT cases.id FROM cases JOIN {ITS_UNIT}
+    JOIN changed_readings old ON NOT old.added AND {IS_ITS_READING.format("old")}
+    WHERE NOT EXISTS (SELECT FROM readings WHERE {IS_ITS_READING.format("readings")})
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +78,8 @@ def record_cases(
     """Store all the findings or none, and return how many were new or corrected."""
     latest = {finding.id: finding for finding in findings}
     with connection.transaction(), connection.cursor() as cursor:
+        stored = cursor.execute("SELECT id, fault FROM cases WHERE id = ANY(%s)", [list(latest)])
+        _unlearn(connection, [key for key, fault in stored if fault != latest[key].fault])
         cursor.executemany(
             "INSERT INTO cases (id, recorded_by, transformer, time, fault, h2, ch4, c2h6, c2h4, "
             "c2h2) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT (id) DO UPDATE "
@@ -70,7 +95,40 @@ def record_cases(
 
 def withdraw_cases(connection: psycopg.Connection, findings: Sequence[Finding]) -> int:
     ids = [finding.id for finding in findings]
-    return connection.execute("DELETE FROM cases WHERE id = ANY(%s)", [ids]).rowcount
+    with connection.transaction():
+        _unlearn(connection, ids)
+        return connection.execute("DELETE FROM cases WHERE id = ANY(%s)", [ids]).rowcount
+
+
+def follow_change(connection: psycopg.Connection, change: int) -> None:
+    """Give a finding its reading's new gases. `site_cases` skips one whose reading is gone."""
+    found = connection.execute(CHANGED_FINDINGS, [change]).fetchall()
+    _unlearn(connection, [key for key, *_ in found])
+    for key, transformer, time, fault, *gases in found:
+        if None not in gases and any(gases):
+            new = Finding(gases=gases, fault=fault, transformer=transformer, time=time)
+            if new.id != key:  # It may have been labelled with the right gases already.
+                connection.execute("DELETE FROM cases WHERE id = %s", [new.id])
+            connection.execute(
+                "UPDATE cases SET (id, h2, ch4, c2h6, c2h4, c2h2) = (%s, %s, %s, %s, %s, %s) "
+                "WHERE id = %s",
+                [new.id, *gases, key],
+            )
+
+
+def _unlearn(connection: psycopg.Connection, ids: Sequence[str]) -> None:
+    """If the live model may have learned from these findings, go back to the shipped one."""
+    if not ids:
+        return
+    with versions_locked(connection):
+        taught = "SELECT FROM models, cases WHERE live AND site_cases > 0 AND recorded <= created"
+        if connection.execute(f"{taught} AND id = ANY(%s)", [ids]).rowcount:
+            [(shipped,)] = connection.execute(
+                "SELECT max(version) FROM models WHERE site_cases = 0"
+            )
+            roll_back(connection, shipped, "A finding was put right, so the model")
+            # The next run must learn again, even from findings that an earlier one judged.
+            connection.execute("UPDATE retraining_runs SET cases_digest = NULL")
 
 
 def findings_of(connection: psycopg.Connection, transformer: str) -> list[tuple[Finding, str]]:
@@ -93,13 +151,17 @@ def finding_from_history(
     fault: str,
     source: str | None = None,
 ) -> Finding:
-    """Label a live transformer's last trusted, complete reading at or before this time."""
+    """Label a live transformer's last trusted, complete reading at or before this time.
+
+    A laboratory sample from the last day of that wins over the monitor, which is less exact.
+    """
     row = connection.execute(
         "SELECT time, h2, ch4, c2h6, c2h4, c2h2 FROM history "
         "WHERE namespace = %s AND transformer = %s AND time BETWEEN %s AND %s "
         "AND quality IN ('good', 'late') AND h2 + ch4 + c2h6 + c2h4 + c2h2 > 0 "
-        "AND source = coalesce(%s, source) ORDER BY time DESC, source LIMIT 1",
-        [LIVE, transformer, time - LOOK_BACK, time, source],
+        "AND source = coalesce(%s, source) "
+        "ORDER BY source = 'lab' AND time > %s DESC, time DESC, source LIMIT 1",
+        [LIVE, transformer, time - LOOK_BACK, time, source, time - timedelta(days=1)],
     ).fetchone()
     if row is None:
         raise DgawatchError(
@@ -113,13 +175,14 @@ def finding_from_history(
 def site_cases(connection: psycopg.Connection) -> Cases:
     """Return every finding in order of recording, with duplicates and episodes grouped."""
     rows = connection.execute(
-        """
+        f"""
         SELECT fault, count(*) FILTER (WHERE begins) OVER (ORDER BY transformer, fault, time, id),
                h2, ch4, c2h6, c2h4, c2h2
         FROM (
             SELECT *,
                 transformer IS NULL OR (time - lag(time) OVER unit <= %s) IS NOT TRUE AS begins
-            FROM cases WINDOW unit AS (PARTITION BY transformer, fault ORDER BY time, id)
+            FROM cases WHERE id NOT IN ({TAKEN_OUT_OF_HISTORY})
+            WINDOW unit AS (PARTITION BY transformer, fault ORDER BY time, id)
         ) AS marked ORDER BY sequence
         """,
         [EPISODE],

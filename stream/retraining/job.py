@@ -11,6 +11,7 @@ import psycopg
 from psycopg.rows import dict_row
 
 from models.errors import DgawatchError
+from models.learning.cases import Cases
 from models.learning.model import default_model
 from models.learning.promotion import Verdict, retrain
 from stream.patience import OUTAGES, patiently
@@ -72,7 +73,7 @@ def _train_and_record(connection: psycopg.Connection, run_id: int) -> Run:
     with versions_locked(connection):
         live = stored_live_model(connection)
     cases = site_cases(connection)
-    digest = hashlib.sha256(cases.samples.tobytes() + cases.labels.tobytes()).hexdigest()
+    digest = _digest(cases)
     # Judging the same findings again would undo a rollback.
     earlier = connection.execute(
         "SELECT id, outcome FROM retraining_runs "
@@ -87,6 +88,8 @@ def _train_and_record(connection: psycopg.Connection, run_id: int) -> Run:
         version = stored_live_model(connection).version
         if version != live.version:
             verdict = Verdict("kept", "An operator changed the live version during the run.")
+        elif _digest(site_cases(connection)) != digest:
+            verdict = Verdict("skipped", "The findings changed during the run.")
         if verdict.outcome == "promoted" and verdict.candidate:
             scores = verdict.site_accuracy, verdict.reference_accuracy
             version = add_live_version(connection, verdict.candidate, len(cases), *scores)
@@ -96,6 +99,10 @@ def _train_and_record(connection: psycopg.Connection, run_id: int) -> Run:
             [verdict.outcome, verdict.reason, version, digest, run_id],
         )
     return Run(verdict.outcome, verdict.reason, version)
+
+
+def _digest(cases: Cases) -> str:
+    return hashlib.sha256(cases.samples.tobytes() + cases.labels.tobytes()).hexdigest()
 
 
 def _fail_unfinished(connection: psycopg.Connection, reason: str) -> None:

@@ -119,7 +119,7 @@ def list_versions(connection: psycopg.Connection) -> list[dict[str, Any]]:
         ).fetchall()
 
 
-def roll_back(connection: psycopg.Connection, version: int) -> None:
+def roll_back(connection: psycopg.Connection, version: int, who: str = "An operator") -> None:
     with versions_locked(connection):
         live = {each["version"]: each["live"] for each in list_versions(connection)}
         if version not in live:
@@ -133,7 +133,7 @@ def roll_back(connection: psycopg.Connection, version: int) -> None:
         connection.execute(
             "INSERT INTO retraining_runs (finished, outcome, reason, version) "
             "VALUES (now(), 'rolled back', %s, %s)",
-            [f"An operator went from version {was} to version {version}.", version],
+            [f"{who} went from version {was} to version {version}.", version],
         )
 
 

@@ -1,5 +1,7 @@
 """Corrections, retractions, renames and closes, and what people are told of each."""
 
+from datetime import timedelta
+
 import pytest
 
 from dgawatch.actions.corrections import correct, retract
@@ -8,8 +10,8 @@ from dgawatch.actions.renaming import rename
 from dgawatch.actions.time_option import Span
 from dgawatch.actions.undoing import undo
 from models.errors import DgawatchError
-from stream.retraining.cases import Finding, record_cases
-from tests.running import ARC, QUIET, WHO, WHO_OPTIONS, monitored, sample
+from stream.retraining.cases import Finding, record_cases, site_cases
+from tests.running import ARC, QUIET, TODAY, WHO, WHO_OPTIONS, monitored, sample
 
 
 def at(row):
@@ -117,3 +119,23 @@ def test_a_close_covers_only_what_its_author_saw(running):
     assert running.query("SELECT remark FROM history WHERE source = 'degassing'") == [
         (": ".join(WHO),)
     ]
+
+
+def test_a_finding_takes_the_days_sample_and_follows_its_corrections(running):
+    settings, day = running.settings, TODAY.replace(hour=0) - timedelta(days=2)
+    slip = sample("t1", 0, ARC | {"h2": 5000}, time=day)
+    running.send(*monitored("t1", range(120, 0, -4)), slip)
+    running.lines("label", "--transformer", "t1", "--time", f"{day:%F}T15:00Z", "--fault", "D2")
+
+    def learned():
+        return site_cases(running.site.database).samples[:, 0].tolist()
+
+    assert learned() == [5000]
+    correction = correct(settings, "t1", at(slip), {"h2": 500}, *WHO, source="lab")
+    assert learned() == [500]
+    retraction = retract(settings, "t1", at(slip), at(slip), *WHO, source="lab")
+    assert learned() == []
+    undo(settings, retraction.id, *WHO)
+    assert learned() == [500]
+    undo(settings, correction.id, *WHO)
+    assert learned() == [5000]

@@ -58,3 +58,18 @@ def test_new_settings_raise_and_withdraw_alerts_with_no_restart(running, wait_fo
     running.settle()
     assert list(running.episodes("t1")) == ["level"] and running.episodes("t2") == {}
     assert len(running.pages("level")) == 7
+
+
+def test_undoing_settings_puts_back_the_file_from_which_monitors_are_polled(running):
+    settings, file = running.settings, running.fleet_file
+    right = '[monitors.t1]\nmap = "opt100"\nhost = "127.0.0.1"\n'
+    for text in (right, wrong := right.replace("monitors.t1", "monitors.t2")):
+        file.write_text(text)
+        change, _ = apply_fleet(settings, *WHO)
+    undone = undo(settings, change.id, *WHO)
+    assert list(fleet_at_start(settings).monitors) == ["t1"]
+    assert file.with_suffix(".toml.undone").read_text() == wrong
+
+    file.write_text(edited := right + STRICT)  # An edit that has yet to be applied is not lost.
+    undo(settings, undone.id, *WHO)
+    assert file.read_text() == edited

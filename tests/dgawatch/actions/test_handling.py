@@ -182,6 +182,25 @@ def test_an_alarm_that_ended_unseen_is_listed_until_it_is_acknowledged(alerts):
     assert unseen() == [] and not {"alarm1", "warning1"} & set(alerts.journal.unsettled())
 
 
+def test_equal_alerts_are_listed_newest_first_and_withdrawn_ones_last(alerts, monkeypatch):
+    now = datetime.now(UTC)
+    for episode, minutes in (("a", 9), ("b", 5), ("c", 1)):
+        ending = "withdrawn" if episode == "c" else "evidence"
+        raised = alert_report(episode, episode, status="alarm")
+        ended = alert_report(episode, episode, revision=2, state="resolved", ending=ending)
+        when = now - timedelta(minutes=minutes)
+        alerts.journal.add([happening(raised, when), happening(ended, now)])
+    handling.acknowledge(alerts, ARC, "Ana")
+    listed = alerts.open()
+    assert [a.report.episode for a in listed if not a.stands] == ["b", "a", "c"]
+    assert listed[-1].report.episode == "c"
+
+    tomorrow = time.time() + 86_400
+    monkeypatch.setattr(alert_list.time, "time", lambda: tomorrow)
+    [silence] = [alert for alert in alerts.open() if alert.report.kind == "silence"]
+    assert silence.raised is None and silence.since == silence.report.time  # With no `notify`.
+
+
 def test_an_outage_holds_back_silence_and_nothing_else(api, alerts, monkeypatch):
     in_six_hours = time.time() + 6 * 3600
     monkeypatch.setattr(alert_list.time, "time", lambda: in_six_hours)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from dgawatch.actions.corrections import correct
 from dgawatch.actions.fleet_settings import apply_fleet
+from dgawatch.actions.site import did_you_mean
 from dgawatch.actions.time_option import Span
 from dgawatch.actions.undoing import undo
 from models.errors import DgawatchError
@@ -80,6 +81,10 @@ def test_doubtful_names_and_times_are_refused(running, dgawatch, tmp_path):
     with pytest.raises(DgawatchError, match=r"not in the fleet file\. Did you mean 'South-T2'"):
         running.load([sample("Soth-T2", 5)])
     running.load([sample("West-T3", 5)], new_names=True)
+    running.load([sample("West-T3 tap changer", 5)])
+    for stranger in ("West-T3 diverter", "East-T3 tap changer"):
+        with pytest.raises(DgawatchError, match="not in the fleet file"):
+            running.load([sample(stranger, 5)])
     with pytest.raises(DgawatchError, match="in the future"):
         running.load([sample("South-T2", -1)])
 
@@ -96,19 +101,41 @@ def test_doubtful_names_and_times_are_refused(running, dgawatch, tmp_path):
     assert dgawatch("replay", path, "--as-history", settings=madrid).returncode == 0
     times = running.query("SELECT time FROM history WHERE transformer = 'South-T2' ORDER BY 1")
     assert times[0] == (datetime(2025, 10, 25, 23, 30, tzinfo=UTC),) and len(times) == 4
-    assert sorted(running.site.store.names("live")) == ["North-T1", "South-T2", "West-T3"]
+    names = ["North-T1", "South-T2", "West-T3", "West-T3 tap changer"]
+    assert sorted(running.site.store.names("live")) == names
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("TR-99", "TR-099"), ("RT-219", "TR-219"), ("TR-197", None), ("TR-219 a", None)],
+)
+def test_another_units_name_is_never_suggested(typed, meant):
+    suggestion = did_you_mean(typed, ["TR-099", "TR-199", "TR-219"])
+    assert suggestion == (f" Did you mean {meant!r}?" if meant else "")
+
+
+def test_readings_that_history_has_in_another_time_zone_are_refused(running):
+    readings = [row | {"co": 300 + n} for n, row in enumerate(monitored("t2", range(200, 20, -8)))]
+    running.load(readings[:15])
+    later = [row | {"time": row["time"] + timedelta(hours=8)} for row in readings]
+    with pytest.raises(DgawatchError, match="15 of these readings of 't2' already, 8 h earlier"):
+        running.load(later)
+    assert astuple(running.load(readings)[1][0])[1:4] == (8, 15, 0)
 
 
 def test_a_name_with_no_site_takes_the_files_of_only_one(running):
     north, south = [sample("T1", 5, site="North")], [sample("T1", 3, ARC, site="South")]
     running.send(sample("T1", 10))
-    change, units = running.load(north)
+    with pytest.raises(DgawatchError, match="'T1' is at 'South', and nothing says where"):
+        running.load(south)
+    change, units = running.load([*north, sample("T1", 10, site="North")])
     assert [unit.transformer for unit in units] == ["T1"]
     with pytest.raises(DgawatchError, match=r"'South T1'.* from the site 'North'"):
         running.load(south)
 
     undo(running.settings, change.id, *WHO)
-    assert running.load(south, dry_run=True)[1][0].transformer == "T1"
+    with pytest.raises(DgawatchError, match="nothing says where"):
+        running.load(south, dry_run=True)
     assert running.load([sample("T1", 10, site="North")])[0] is None  # History has this one.
     with pytest.raises(DgawatchError, match="from the site 'North'"):
         running.load(south)

@@ -84,8 +84,10 @@ def test_every_job_through_the_api(settings, dgawatch, tmp_path):
 
     dry_run = api.post("sample", **selector, date=day, **QUIET)
     load = api.post("upload", confirm=dry_run["confirm"])
-    file = io.BytesIO(f"transformer,date,h2,ch4\nt1 selector,{day},1,2".encode()), "a.csv"
-    assert api.post("upload", file=file, lab="true")["units"][0]["added"] == 1
+    file = io.BytesIO(f"transformer,date,é,Gas 2\nt1 selector,{day},1,-".encode("cp1252")), "a.csv"
+    choices = {"column": "h2=é\r\nch4=Gas 2", "encoding": "cp1252", "dash_is_zero": "true"}
+    tried = api.post("upload", file=file, lab="true", **choices)
+    assert tried["units"][0]["added"] == 1 and "Dashes" not in str(tried["notes"])
     api.post("correct", **selector, time=day, gas="h2", value=21)
     [reading] = api.get("history", name="t1 selector", most=1)["readings"]
     assert (reading["time"][:10], reading["values"]["h2"]) == (day, 21)

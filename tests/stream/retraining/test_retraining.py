@@ -13,7 +13,7 @@ import redis
 from models.errors import DgawatchError
 from models.learning.model import default_model, encode_model
 from stream.retraining import job as retraining
-from stream.retraining.cases import Finding, record_cases, site_cases
+from stream.retraining.cases import Finding, record_cases, site_cases, withdraw_cases
 from stream.retraining.job import recent_runs, retrain_once
 from stream.retraining.status import read_status
 from stream.stores.database import connect
@@ -311,3 +311,21 @@ def test_a_bad_finding_is_refused(dgawatch, settings, database, arguments, compl
     assert complaint in result.stderr
     assert "Traceback" not in result.stderr
     assert len(site_cases(database)) == 0
+
+
+@pytest.mark.parametrize("cure", ["withdraw", "relabel"])
+def test_a_finding_that_is_put_right_leaves_the_live_model(database, cure):
+    def put_right(finding):
+        if cure == "withdraw":
+            withdraw_cases(database, [finding])
+        else:
+            record_cases(database, [replace(finding, fault="T3")], "Ana")
+        return stored_live_model(database).version
+
+    learned, later = (Finding(gases=[h2, 90, 12, 130, 150], fault="D2") for h2 in (300, 900))
+    record_cases(database, [learned], "Ana")
+    with versions_locked(database):
+        taught = add_live_version(database, default_model(), 1, None, None)
+    record_cases(database, [learned, later], "Ana")
+    assert put_right(later) == taught
+    assert put_right(learned) == 1 and outcomes(database) == ["rolled back"]
