@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.classical.other_units import triangle_faults
-from models.engine.kernel import Work, attach_faults, judge_rows, new_work
+from models.engine.kernel import Work, attach_faults, new_work
 from models.engine.naming import ASK
 from models.engine.running.background import runner
 from models.engine.snapshot import alert_of
@@ -20,17 +20,17 @@ def judge(
     states: NDArray[np.void], readings: Readings, model: Model, fleet: Fleet
 ) -> tuple[NDArray[np.void], Assessments, list[Alert]]:
     """Judge rows in order, updating in place `states`, one for each of `readings.transformers`."""
-    work, run = new_work(states, readings, fleet, model.version), runner().run
+    work, kernels = new_work(states, readings, fleet, model.version), runner()
     progress = work.progress[0]
     noticed: list[tuple[int, np.void]] = []
     while progress["row"] < len(readings):
-        run(judge_rows, work)
+        kernels.judge_some(work)
         if filled := progress["noticed"]:
             copies = work.notice_states[:filled].copy()
             noticed += zip(work.notice_rows[:filled].tolist(), copies, strict=True)
     if progress["asked"]:
         _diagnose(work, progress["asked"], readings.transformers, model, fleet)
-    run(attach_faults, work)
+    kernels.run(attach_faults, work)
     if not np.may_share_memory(states, work.states):
         states[:] = work.states
     assessments = Assessments(*(getattr(work, field.name) for field in fields(Assessments)))

@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 import faust
 import uvloop
 
+from models.engine.running.background import runner
 from stream.kafka.decoding import STEP_ROWS
 from stream.kafka.topics import READINGS, WORKERS, ensure_topics
 from stream.patience import OUTAGES, patience, patiently
@@ -103,6 +104,7 @@ def build_app(settings: Settings, processor: Processor, watchdog: Watchdog) -> F
 def run_worker(settings: Settings, make_processor: Callable[..., Processor]) -> NoReturn:
     """Run until SIGINT or SIGTERM. Every other end is an exit code that asks for a restart."""
     watchdog = Watchdog(settings)
+    runner().on_progress = watchdog.note_progress
     processor = make_processor(on_progress=watchdog.note_progress)
     patiently(partial(ensure_topics, settings))
     watchdog.start()

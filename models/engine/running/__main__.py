@@ -9,7 +9,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from models.engine.running.machine_code import FILE_NAME, MODELS, keep, read_kept
+from models.engine.running.machine_code import FILE_NAME, MODELS, keep, read_kept, with_checksum
 
 
 def machine_code() -> bytes:
@@ -25,8 +25,9 @@ def machine_code() -> bytes:
 
 
 def end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
+    """A parent that writes to the pipe wants the code kept, even if it has itself ended."""
+    if not os.read(sys.stdin.fileno(), 1):
+        os._exit(1)
 
 
 if not sys.argv[1:]:
@@ -35,4 +36,4 @@ elif sys.argv[1] != FILE_NAME:
     sys.exit("The engine's source has changed since this process started.")
 else:
     threading.Thread(target=end_with_parent, daemon=True).start()
-    sys.stdout.buffer.write(machine_code())
+    sys.stdout.buffer.write(with_checksum(machine_code()))

@@ -50,12 +50,20 @@ def target_machine() -> llvm.TargetMachine:
     return target.create_target_machine(features=_FEATURES, opt=3, codemodel="jitdefault", jit=True)
 
 
+def with_checksum(code: bytes) -> bytes:
+    return hashlib.sha256(code).digest() + code
+
+
+def verified(checksummed: bytes) -> bytes | None:
+    """Return the code if it is whole. LLVM would crash the process on anything else."""
+    code = checksummed[_CHECKSUM_BYTES:]
+    return code if with_checksum(code) == checksummed else None
+
+
 def read_kept() -> bytes | None:
     for folder in _folders():
         with suppress(OSError):
-            kept = (folder / FILE_NAME).read_bytes()
-            code = kept[_CHECKSUM_BYTES:]
-            if kept[:_CHECKSUM_BYTES] == hashlib.sha256(code).digest():
+            if code := verified((folder / FILE_NAME).read_bytes()):
                 return code
     return None
 
@@ -66,7 +74,7 @@ def keep(code: bytes) -> None:
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             unfinished = folder / f"kernels-{os.getpid()}.part"
-            unfinished.write_bytes(hashlib.sha256(code).digest() + code)
+            unfinished.write_bytes(with_checksum(code))
             kept = unfinished.replace(folder / FILE_NAME)
             if folder.is_relative_to(MODELS):  # Other installs may share the user's cache.
                 for outdated in set(folder.glob("kernels-*")) - {kept}:
@@ -74,5 +82,8 @@ def keep(code: bytes) -> None:
             return
 
 
-def _folders() -> tuple[Path, Path]:
-    return MODELS / "engine" / "__pycache__", platformdirs.user_cache_path("dgawatch") / "engine"
+def _folders() -> list[Path]:
+    folders = [MODELS / "engine" / "__pycache__"]
+    with suppress(RuntimeError):  # A container's user may have no home.
+        folders.append(platformdirs.user_cache_path("dgawatch") / "engine")
+    return folders

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import pwd
 import shutil
 import subprocess
 import sys
@@ -13,15 +14,15 @@ import psutil
 import pytest
 
 from models.engine.judge import judge
-from models.engine.running import machine_code
-from models.engine.running.background import Runner, runner
-from models.engine.running.machine_code import FILE_NAME, MODELS, read_kept
+from models.engine.running import background, machine_code
+from models.engine.running.background import MANY_ROWS, Runner, runner
+from models.engine.running.machine_code import FILE_NAME, MODELS, read_kept, with_checksum
 from models.engine.state import new_states
 from models.learning.model import default_model
 from models.units import Fleet, UnitSettings
 from models.verdicts import Status
 from simulator.fleet import simulate_fleet
-from tests.models.engine.histories import ARC, History
+from tests.models.engine.histories import ARC, History, judged
 from tests.models.engine.test_determinism import wild
 
 SETTINGS = [{}, {"compartment": "tap_changer"}, {"fluid": "natural_ester", "interval_hours": 6}]
@@ -32,6 +33,13 @@ print(History(20).step(10, **ARC).judge().status.name, bool(runner().machine_cod
 input()
 runner().wait()
 print(History(20).step(10, **ARC).judge().status.name, bool(runner().machine_code), flush=True)
+"""
+LARGE_FIRST_USE = """
+import sys
+from models.engine.running.background import runner
+from tests.models.engine.histories import History
+runner().on_progress = lambda: (print("judging", flush=True), sys.stdin.read(), sys.exit())
+History(1000, hours=1).judge()
 """
 
 
@@ -73,7 +81,7 @@ def test_states_that_are_not_side_by_side_in_memory_are_updated_too():
 
 
 @pytest.fixture
-def fresh_install(tmp_path):
+def fresh_install(tmp_path, request):
     """Give a function that starts a first use, and the lock, as if another were compiling."""
     shutil.copytree(MODELS, tmp_path / "models", ignore=shutil.ignore_patterns("__pycache__"))
     # A file in the folder's place stops even root from writing there.
@@ -81,7 +89,8 @@ def fresh_install(tmp_path):
     paths = {"PYTHONPATH": f"{tmp_path}:{MODELS.parent}", "XDG_CACHE_HOME": str(tmp_path)}
     lock = os.open(tmp_path / "models", os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
-    command, pipe = [sys.executable, "-P", "-c", FIRST_USE], subprocess.PIPE
+    script = getattr(request, "param", FIRST_USE)
+    command, pipe = [sys.executable, "-P", "-c", script], subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | paths) as process:
         yield process, lock
         process.kill()
@@ -131,3 +140,64 @@ def test_a_compiler_that_fails_is_reported_and_stops_nothing(python, monkeypatch
     monkeypatch.setattr("models.engine.judge.runner", lambda: failed)
     assert History(20).step(10, **ARC).judge().status == Status.alarm
     assert "could not be compiled" in caplog.text
+
+
+def test_a_user_with_no_home_still_finds_the_code_beside_the_source(tmp_path, monkeypatch):
+    def no_entry(user):
+        raise KeyError(user)
+
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", no_entry)
+    monkeypatch.setattr(machine_code, "MODELS", tmp_path)
+    assert read_kept() is None
+    machine_code.keep(b"code")
+    assert read_kept() == b"code"
+
+
+@pytest.mark.parametrize(
+    ("stray", "was_kept", "is_loaded"), [("", False, True), ("x", True, True), ("x", False, False)]
+)
+def test_only_whole_code_is_loaded(stray, was_kept, is_loaded, tmp_path, monkeypatch, caplog):
+    code, python = read_kept(), tmp_path / "python"
+    (tmp_path / "sent").write_bytes(stray.encode() + with_checksum(code))
+    python.write_text(f"#!/bin/sh\ncat {tmp_path}/sent")
+    python.chmod(0o700)
+    monkeypatch.setattr(sys, "executable", str(python))
+    monkeypatch.setattr(background, "read_kept", iter([None, was_kept and code]).__next__)
+    started = Runner()
+    started.wait()
+    assert bool(started.machine_code) == is_loaded
+    assert ("was not its code" in caplog.text) != is_loaded
+
+
+def test_a_large_batch_shows_progress_as_python_until_the_machine_code_comes(monkeypatch):
+    history = History((MANY_ROWS + 24) / 24, hours=1).step(30, **ARC).ramp(500, c2h4=3)
+    readings, code, slices = history.readings(), runner().machine_code, []
+    expected = judged(readings)
+
+    def note_slice():
+        slices.append(None)
+        runner().machine_code = code if len(slices) == 2 else None
+
+    monkeypatch.setattr(runner(), "_compilation", None)
+    monkeypatch.setattr(runner(), "machine_code", None)
+    monkeypatch.setattr(runner(), "on_progress", note_slice)
+    outcome = judged(readings)
+    assert len(slices) == 2
+    assert outcome.alerts == expected.alerts
+    assert outcome.states.tobytes() == expected.states.tobytes()
+
+
+@pytest.mark.parametrize("fresh_install", [LARGE_FIRST_USE], ids=["large"], indirect=True)
+def test_a_large_batch_does_not_wait_and_leaves_the_compiler_to_finish(fresh_install):
+    process, _ = fresh_install
+    assert process.stdout.readline() == b"judging\n"
+    (compiler,) = psutil.Process(process.pid).children()
+    try:
+        process.stdin.close()
+        assert process.wait() == 0
+        assert not psutil.wait_procs([compiler], timeout=1)[0]
+        assert compiler.status() != psutil.STATUS_ZOMBIE
+    finally:
+        compiler.kill()
