@@ -20,8 +20,10 @@ from models.engine.state import (
     MONTH,
     NEVER_US,
     NORMAL,
+    WATER_SLOT,
     WEEK,
 )
+from models.engine.trust.water import has_lost_water
 from models.engine.wording.alerts import alert_reasons
 from models.engine.wording.figures import members, unconfirmed_jump
 from models.engine.wording.status import explain
@@ -72,7 +74,7 @@ class Snapshot:
     gases: NDArray[np.float64]
     """Shape (n, 9): the last trusted values."""
     oil: NDArray[np.float64]
-    """Shape (n, 3): the last good value of each of `OIL_CHANNELS`."""
+    """Shape (n, 3): the last good value of each of `OIL_CHANNELS`, but no dead sensor's water."""
     rates: NDArray[np.float64]
     """Shape (n, 3, 7), in ppm/day over `RATE_WINDOWS_DAYS`. Sparse samples fill only the last."""
     next_limit: NDArray[np.float64]
@@ -129,6 +131,8 @@ def snapshot(states: NDArray[np.void], transformers: list[str], fleet: Fleet) ->
             limit = table[tier][column][:, :GAS_COUNT]
             next_limit = np.where(limit > gases[:, :GAS_COUNT], limit, next_limit)
         days = (next_limit - gases[:, :GAS_COUNT]) / pace
+    oil, lost = states["oil"].copy(), has_lost_water(states)
+    oil[lost, WATER] = witnesses["gases"]["ppm"][lost, FROM_LAB, WATER_SLOT]
     return Snapshot(
         status=states["status"].copy(),
         last_time_us=last_us,
@@ -140,7 +144,7 @@ def snapshot(states: NDArray[np.void], transformers: list[str], fleet: Fleet) ->
         sealed=states["sealed"].astype(bool),
         readings=states["readings"].copy(),
         gases=gases,
-        oil=_as_measured(states["oil"]),
+        oil=_as_measured(oil),
         rates=rates,
         next_limit=next_limit,
         days_to_limit=np.where((pace > 0) & (days <= HORIZON_DAYS), days, np.nan),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 
 from models.standards.limits import OWN_LIMIT, figure
@@ -82,6 +83,10 @@ def water_sentence(water: float, celsius: float, settings: UnitSettings, when: s
         f"Water is {figure(water)} mg/kg{when}, {'above' if water > limit else 'within'} the "
         f"{tier} limit of {figure(limit)} mg/kg ({limits.source})."
     )
+    if water <= limits.warning and not settings.kv:
+        strictest = water_limits(replace(settings, kv=2 * CLASS_TOPS_KV[-1])).warning
+        if water > strictest:
+            text += f" That would be a warning in a unit {CLASS_NAMES[-1]}, so set `kv`."
     if np.isnan(percent := float(relative_saturation(water, celsius, settings.fluid))):
         return text
     paper = next(word for top, word in PAPER_BY_SATURATION if percent <= top)

@@ -1,13 +1,28 @@
 """Trust in a value of water, by the same signs as for a gas."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from models.channels import OIL_TEMPERATURE, WATER
 from models.engine.compiled import Values, as_stored, compiled
 from models.engine.evidence import log_reading
-from models.engine.state import DAY_MINUTES, FROM_LAB, WATER_SLOT, Record
+from models.engine.rules import SILENT_INTERVALS
+from models.engine.state import DAY_MINUTES, FROM_LAB, FROM_MONITOR, WATER_SLOT, Record
 from models.engine.trust.values import is_no_data
+from models.readings import MINUTE_US
 
 UNCHANGED_MINUTES = 6 * 60
 """A monitor's unchanged value is a new measurement only beside new gases, or after so long."""
+LOST_DAYS = 7.0
+
+
+def has_lost_water(states: NDArray[np.void] | np.void) -> NDArray[np.bool_]:
+    """Whether a monitor that has sent water has gone on reading for a week without it."""
+    monitor = states["witnesses"][..., FROM_MONITOR]
+    own = monitor["gases"][..., WATER_SLOT]
+    days = (monitor["last_us"] // MINUTE_US - own["minute"]) / DAY_MINUTES
+    patience = np.maximum(LOST_DAYS, SILENT_INTERVALS * monitor["interval_days"])
+    return (own["logged"] > 0) & (days >= patience)
 
 
 @compiled

@@ -14,6 +14,7 @@ from models.engine.state import (
     GAS_COUNT,
     WATER_SLOT,
 )
+from models.engine.trust.water import has_lost_water
 from models.gases import C2H2, C2H4, FORMULAS
 from models.readings import MINUTE_US, YEAR_DAYS, to_datetime
 from models.standards.limits import OWN_LIMIT, figure, level_sentence, limits_for, ratio_sentence
@@ -22,6 +23,10 @@ from models.units import UnitSettings
 
 WITNESSES = ("monitor", "laboratory")
 WINDOW_NAMES = ("a week", "a month", "a quarter")
+LOST_WATER = (
+    "The monitor has sent no usable water value since then, so it cannot show wet oil. Check its "
+    "water sensor."
+)
 SLOW_PPM_PER_DAY = 0.1
 QUICKER_FACTOR = 2.0
 """The latest pace gets a sentence of its own if it is this many times the whole rise's."""
@@ -60,7 +65,8 @@ def level(state: np.void, source: int, gas: int, settings: UnitSettings, tier: s
 def water(state: np.void, source: int, settings: UnitSettings) -> str:
     witness = state["witnesses"][source]
     own = witness["gases"][WATER_SLOT]
-    return water_sentence(own["ppm"], witness["water_celsius"], settings, _taken(own, source))
+    text = water_sentence(own["ppm"], witness["water_celsius"], settings, _taken(own, source))
+    return f"{text} {LOST_WATER}" if source == FROM_MONITOR and has_lost_water(state) else text
 
 
 def _taken(own: np.void, source: int) -> str:

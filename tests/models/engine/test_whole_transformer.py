@@ -17,7 +17,7 @@ from models.standards.moisture import relative_saturation
 from models.units import Fleet, GasValues, UnitSettings
 from models.verdicts import Status
 from simulator.fleet import simulate_fleet
-from tests.models.engine.histories import History, day_of, judged, samples
+from tests.models.engine.histories import HEALTHY, History, day_of, judged, samples
 
 SWITCHING = {"h2": 5000, "ch4": 300, "c2h6": 15, "c2h4": 330, "c2h2": 3000}
 NOTHING = dict.fromkeys(GASES, np.nan)
@@ -172,6 +172,32 @@ def test_water_is_judged_by_fluid_and_voltage_class(settings, water, status):
         readings.gases, [UnitSettings(**settings)], default_model(), oil=readings.oil
     )
     assert lone.status[0] == Status[status]
+
+
+def test_water_that_would_be_a_warning_in_a_large_unit_asks_for_the_voltage():
+    def asks(water, **settings):
+        return "so set `kv`" in judged(with_water(yearly({}), water), **settings).reasons
+
+    assert asks(21) and asks(35)
+    assert not (asks(19) or asks(45) or asks(29, kv=22) or asks(29, water_warning=35))
+    assert not asks(29, compartment="tap_changer")
+
+
+@pytest.mark.parametrize("dead", [0, np.nan, 9999])
+@pytest.mark.parametrize(("hours", "patience"), [(4, 7), (7 * 24, 21)])
+def test_a_dead_water_sensor_is_told_of_and_its_last_value_dropped(dead, hours, patience):
+    def told(days, mended=np.inf, lab_water=np.nan):
+        readings = History(days, hours).event(1.01, Source.lab, **HEALTHY).readings()
+        is_dead = (day_of(readings) > 28) & (day_of(readings) < mended)
+        water = np.where(readings.source == Source.lab, lab_water, np.where(is_dead, dead, 9))
+        outcome = judged(with_water(readings, water))
+        shown = snapshot(outcome.states, ["t1"], outcome.fleet).oil[0, 0]
+        return "water sensor" in outcome.reasons, np.nan_to_num(shown)
+
+    assert told(28 + patience) == (False, 9)
+    assert told(29 + patience) == (True, 0)
+    assert told(29 + patience, lab_water=12) == (True, 12)
+    assert told(80, mended=70) == (False, 9)
 
 
 @pytest.mark.parametrize("seed", range(12))
