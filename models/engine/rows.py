@@ -20,6 +20,7 @@ from models.engine.state import (
     ALL_GASES,
     CAUTION,
     CLOSE,
+    COLLAPSE,
     DEGASSING,
     DUPLICATE,
     FROM_LAB,
@@ -97,7 +98,7 @@ def judge_reading(
 
     # 1. Trust.
     if of_gas and seen.sparse:
-        witness.quality = screen_sample(state, seen, ppm)
+        witness.quality = screen_sample(state, columns[state.sealed], seen, ppm)
     elif of_gas:
         witness.quality = screen_reading(state, columns[state.sealed], seen, ppm)
     rules, has_gas = columns[state.sealed], seen.trusted != 0
@@ -123,7 +124,7 @@ def judge_reading(
             judge_instrument(state, seen, findings[MONITOR], gap_days, expected_days)
 
     # 3. Life cycle.
-    if seen.degassed and not seen.sparse:
+    if seen.degassed and (not seen.sparse or state.degassed_day == seen.day):
         note_degassing(state, int(state.degassed_day * DAY_US))
     for index in range(FINDINGS):
         if findings[index].yes or findings[index].no:
@@ -210,10 +211,11 @@ def _keep_values(state: Record, rules: Record, seen: Record, ppm: Values, oil: V
     has_monitor = state.witnesses[FROM_MONITOR].last_us != NEVER_US
     if not seen.trusted & ALL_GASES or (seen.source == FROM_LAB and has_monitor):
         return
+    is_collapsed = state.witnesses[seen.source].quality == COLLAPSE
     for gas in range(len(ppm)):
         if gas >= GAS_COUNT:
             state.gases[gas] = ppm[gas]
-        elif seen.sparse or not has_monitor:
+        elif (seen.sparse or not has_monitor) and (has(seen.trusted, gas) or not is_collapsed):
             state.gases[gas] = seen.ppm[gas]
     if seen.sparse and seen.source == FROM_MONITOR:
         # Keep the trends ready for the day when readings come more often.

@@ -46,7 +46,7 @@ _TRACK = np.dtype(
         ("changed_day", "<f8"),
         ("trusted_day", "<f8"),
         ("calm_day", "<f8"),  # When the gas was last not rising.
-        ("fell_day", "<f8"),
+        ("fell_day", "<f8"),  # For acetylene in samples, when it last held its `peak`.
         ("reported", "<f4"),  # The last value, trusted or not.
         ("recent", "<f4", RECENT_POINTS),  # The last trusted values.
         ("recent_minute", "<i4", RECENT_POINTS),
@@ -100,7 +100,7 @@ _EVIDENCE = np.dtype(
         ("rise", _RISE),
         ("explained", "<f4"),  # A rise up to this level is not news.
         ("onset", "<f4"),  # The level before the latest event.
-        ("peak", "<f4"),  # Where a rising gas last rose further.
+        ("peak", "<f4"),  # Where a rising gas last rose further. Acetylene: the level last held.
         ("quiet_days", "<f4"),
         ("high_limit", "<f4"),  # The limit that the gas is above.
         ("low_days", "<f4"),

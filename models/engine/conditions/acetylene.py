@@ -59,6 +59,8 @@ def judge_acetylene(state: Record, rules: Record, seen: Record, finding: Record)
         if witness.arced_day == -math.inf or finding.new_event:
             _record(state, seen, limit)
         witness.old_acetylene, witness.arced_day = max(own.ppm, seen.least[C2H2]), seen.day
+    if seen.sparse and seen.source == FROM_MONITOR:
+        _remember_held_level(state, rules, seen)
     if witness.arced_day > -math.inf:
         extend_rise(own)
         finding.yes, finding.status[C2H2] = 1 << C2H2, ALARM
@@ -80,10 +82,16 @@ def _is_back_from_dip(state: Record, rules: Record, seen: Record) -> bool:
     since = max(seen.day - DIP_DAYS, degassed_day) * DAY_MINUTES
     # One reading can be wrong: it takes two samples in a row, or a level that the trend held.
     is_borne_out = not seen.sparse and state.tracks[C2H2].highest > own.ppm - tolerance
+    held_minute = state.tracks[C2H2].fell_day * DAY_MINUTES
+    was_held = seen.sparse and held_minute > since and abs(own.peak - own.ppm) < tolerance
     has_dipped = False
     for index in range(own.logged):
         ppm = own.log_ppm[index]
-        if own.log_minute[index] <= since or co.ppm < COLLAPSED_SHARE * co.log_ppm[index]:
+        if co.ppm < COLLAPSED_SHARE * co.log_ppm[index]:
+            break
+        if was_held and own.log_minute[index] <= held_minute + 1:
+            return True
+        if own.log_minute[index] <= since:
             break
         is_alike = has_dipped and abs(ppm - own.ppm) < tolerance
         if is_alike and is_borne_out:
@@ -91,6 +99,18 @@ def _is_back_from_dip(state: Record, rules: Record, seen: Record) -> bool:
         is_borne_out = is_alike if seen.sparse else is_borne_out
         has_dipped |= ppm <= FADED_SHARE * own.ppm
     return False
+
+
+@compiled
+def _remember_held_level(state: Record, rules: Record, seen: Record) -> None:
+    """Keep the last level that two samples in a row showed, as the log thins out after six."""
+    witness, tolerance = state.witnesses[FROM_MONITOR], rules.rise[C2H2] / 2
+    own, track = witness.gases[C2H2], state.tracks[C2H2]
+    is_steady = own.logged > 1 and abs(own.ppm - own.log_ppm[1]) < tolerance
+    is_old = own.ppm < witness.old_acetylene + tolerance
+    is_dip = own.ppm <= FADED_SHARE * own.peak and seen.day - track.fell_day < DIP_DAYS
+    if is_steady and is_old and not is_dip:
+        own.peak, track.fell_day = (own.ppm + own.log_ppm[1]) / 2, seen.day
 
 
 @compiled

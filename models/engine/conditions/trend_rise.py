@@ -31,7 +31,10 @@ MAX_COMMON_GAIN = 1.3
 WARM_UP_DAYS = 3.0
 CREEP_DAYS = 100.0
 CREEP_FACTOR = 1.5
-"""Two fault gases that have crept up by this factor, one past its warning level, are gassing."""
+"""Two fault gases that have crept up by this factor, one past its warning level, are gassing.
+
+So is one alone, past the level at which a sample is an alarm.
+"""
 
 
 @compiled
@@ -261,13 +264,15 @@ def _grown_gases(state: Record, rules: Record, seen: Record) -> int:
     """Return the creeping fault gases, once they add up to a fault however slow they are."""
     witness = state.witnesses[FROM_MONITOR]
     grown = count = 0
-    high = False
+    high = very_high = False
     for gas in range(CO):
         own, track = witness.gases[gas], state.tracks[gas]
         if gas == C2H2 or not has(witness.creeping & seen.trusted & FAULT_GAS_MASK, gas):
             continue
         oldest = max(own.log_ppm[own.logged - 1], own.explained)
-        if min(track.level, track.settled) >= CREEP_FACTOR * oldest:
+        level = min(track.level, track.settled)
+        if level >= CREEP_FACTOR * oldest:
             grown, count = grown | 1 << gas, count + 1
-            high |= min(track.level, track.settled) > rules.warning[gas]
-    return grown if high and count >= 2 else 0
+            high |= level > rules.warning[gas]
+            very_high |= min(level, seen.least[gas]) >= rules.lone_alarm[gas]
+    return grown if very_high or (high and count >= 2) else 0

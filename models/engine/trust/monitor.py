@@ -38,6 +38,7 @@ from models.engine.trust.values import (
     MANY_GASES,
     SUBSTANTIAL_PPM,
     emptiness,
+    has_moved_sharply,
     take_values,
 )
 from models.gases import C2H2, CO, CO2, H2
@@ -109,7 +110,7 @@ def _compare_with_last(state: Record, seen: Record, reported: int) -> tuple[int,
             track.repeats += 1
             continue
         changed |= 1 << gas
-        moved += abs(value - last) > 0.25 * last + SUBSTANTIAL_PPM[gas] / 2
+        moved += has_moved_sharply(gas, value, last)
         if last > 0:
             run = min(track.repeats + 1, 2 * track.longest_run + STUCK_READINGS)
             track.longest_run = max(run, 0.99 * track.longest_run)

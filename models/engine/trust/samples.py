@@ -18,16 +18,17 @@ from models.engine.state import (
     Record,
 )
 from models.engine.trust.dead import dead_gases
-from models.engine.trust.falls import TRACE_SHARE, lower_old_acetylene
+from models.engine.trust.falls import lower_old_acetylene
 from models.engine.trust.monitor import FROZEN_READINGS
-from models.engine.trust.values import MANY_GASES, SUBSTANTIAL_PPM, emptiness, take_values
+from models.engine.trust.sample_falls import has_collapsed, has_lost_co, risen_despite_collapse
+from models.engine.trust.values import MANY_GASES, emptiness, take_values
 from models.gases import C2H2, CO, N2, O2
 from models.readings import MINUTE_US
 from models.standards.limits import SEALED_O2_N2
 
 
 @compiled
-def screen_sample(state: Record, seen: Record, ppm: Values) -> int:
+def screen_sample(state: Record, rules: Record, seen: Record, ppm: Values) -> int:
     """Return a sample's quality, and add the values that can be believed to the evidence."""
     witness = state.witnesses[seen.source]
     reported = take_values(witness, seen, ppm)
@@ -37,11 +38,13 @@ def screen_sample(state: Record, seen: Record, ppm: Values) -> int:
         for gas in range(GAS_COUNT):
             needed |= (state.tracks[gas].reported_day > -math.inf) << gas
             state.tracks[gas].skipped = not has(reported, gas)
-        quality = COLLAPSE if quality == GOOD and _has_lost_co(state, seen) else quality
+        quality = COLLAPSE if quality == GOOD and has_lost_co(state, seen) else quality
         quality = FROZEN if quality == GOOD and _is_frozen(state, seen, reported) else quality
     if quality != GOOD:
         witness.lacking = ALL_GASES
         return quality
+    if seen.source == FROM_MONITOR and has_collapsed(state, seen, reported):
+        quality, reported = COLLAPSE, risen_despite_collapse(state, rules, seen)
     dead = dead_gases(state, seen)
     if seen.degassed:
         lower_old_acetylene(state, seen)
@@ -67,6 +70,9 @@ def screen_sample(state: Record, seen: Record, ppm: Values) -> int:
         seen.watched_days[gas] = days_back(own, 1) if live and not repeated else 0.0
     if _has_air(ppm):
         _choose_column(state, ppm[O2] / ppm[N2])
+    if quality == COLLAPSE:
+        witness.lacking = ALL_GASES
+        return quality
     return DROPOUT if dead else MISSING if witness.lacking else GOOD
 
 
@@ -97,14 +103,6 @@ def _is_frozen(state: Record, seen: Record, reported: int) -> bool:
             detected += seen.ppm[gas] > 0
     state.repeats = state.repeats + 1 if is_same and detected >= MANY_GASES else 0
     return state.repeats + 1 >= FROZEN_READINGS
-
-
-@compiled
-def _has_lost_co(state: Record, seen: Record) -> bool:
-    """Even degassing leaves some, so a monitor that reads none has collapsed."""
-    co = state.witnesses[FROM_MONITOR].gases[CO].ppm
-    is_gone = co >= SUBSTANTIAL_PPM[CO] and seen.ppm[CO] <= TRACE_SHARE * co
-    return is_gone and not state.recorded_work
 
 
 @compiled

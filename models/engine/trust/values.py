@@ -37,6 +37,11 @@ def is_no_data(value: float, last: float) -> bool:
 
 
 @compiled
+def has_moved_sharply(gas: int, value: float, last: float) -> bool:
+    return abs(value - last) > 0.25 * last + SUBSTANTIAL_PPM[gas] / 2
+
+
+@compiled
 def emptiness(ppm: Values) -> int:
     """Return MISSING or DROPOUT if a reading holds no measurement at all, else GOOD."""
     if 0 < ppm[CO] < ppm[CO2]:  # As in nearly every reading.

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.gases import C2H2, FAULTS, H2
+from models.gases import C2H2, C2H4, FAULTS, H2
 from models.readings import Source
 from models.verdicts import Quality, Status
 from tests.models.engine.histories import HEALTHY, History, day_of, judged, samples
@@ -130,7 +130,15 @@ def with_acetylene(values, hours, **steps):
 
 
 @pytest.mark.parametrize(
-    ("hours", "before", "dip"), [(WEEKLY, 2, 2), (4 * WEEKLY, 2, 2), (24, 200, 40), (4, 200, 400)]
+    ("hours", "before", "dip"),
+    [
+        (WEEKLY, 2, 2),
+        (WEEKLY, 2, 12),
+        (WEEKLY, 37, 15),
+        (4 * WEEKLY, 2, 2),
+        (24, 200, 40),
+        (4, 200, 400),
+    ],
 )
 def test_acetylene_that_only_returns_from_a_dip_is_not_new(hours, before, dip):
     def alarms(back, **steps):
@@ -149,7 +157,9 @@ def test_acetylene_that_only_returns_from_a_dip_is_not_new(hours, before, dip):
         ([4] * 30 + [0] * 140 + [4] * 6, 24),
         ([0, 0, 4, 0, 4, 0, 0] + [4] * 6, WEEKLY),  # It never held that level.
         ([0] * 30 + [2.5] + [0] * 3 + [3] * 6, 24),
+        ([0, 0, 4] + [0] * 12 + [4] * 6, WEEKLY),
         ([12] * 2 + [0] * 2 + [4] * 6, WEEKLY),  # It had another.
+        ([12] * 2 + [0] * 12 + [4] * 6, WEEKLY),
     ],
 )
 def test_acetylene_is_new_unless_that_level_was_lately_held(values, hours):
@@ -157,10 +167,58 @@ def test_acetylene_is_new_unless_that_level_was_lately_held(values, hours):
 
 
 @pytest.mark.parametrize("recorded", [True, False])
-def test_acetylene_that_returns_after_degassing_is_new(recorded):
-    history = History(56, WEEKLY, c2h2=4).step(10, c2h2=-4).step(25, c2h2=4)
+@pytest.mark.parametrize("back", [25, 95])
+def test_acetylene_that_returns_after_degassing_is_new(recorded, back):
+    history = History(back + 31, WEEKLY, c2h2=4).step(10, c2h2=-4).step(back, c2h2=4)
     if recorded:
         history.event(10, Source.degassing)
     else:
         history.step(10, co=-150)
     assert "acetylene" in history.judge().standing
+
+
+@pytest.mark.parametrize(("hours", "ppm_per_day"), [(4, 1), (24, 1), (24, 0.5)])
+def test_hydrogen_that_creeps_up_alone_alarms_at_half_its_pre_failure_level(hours, ppm_per_day):
+    history = History(400 / ppm_per_day, hours, h2=50).ramp(0, h2=ppm_per_day)
+    (notice,) = history.judge().notices()
+    assert notice.status == Status.alarm
+    assert 355 < history.oil[notice.row, H2] < 400
+
+
+def test_high_hydrogen_that_only_follows_the_seasons_is_no_news():
+    history = History(1100, 24, h2=340)
+    history.add(np.sin(history.days / 58), {"h2": 50})
+    assert not history.judge().notices()
+
+
+@pytest.mark.parametrize("left", [0.05, 0.2, 0.5])
+def test_a_weekly_monitor_that_reads_low_ends_no_alert_and_its_return_is_no_rise(left):
+    def failing(until, **levels):
+        return History(500, WEEKLY, **levels).misread(100, until, lambda ppm: left * ppm)
+
+    outcome = failing(500, ch4=250, c2h4=500).judge()
+    assert outcome.standing == {"level": Status.alarm, "monitor": Status.unknown}
+    assert outcome.states[0]["gases"][C2H4] > 450
+    mended = failing(300, ch4=80, c2h4=90, c2h2=4).judge()
+    assert mended.statuses(105, 300) == {Status.unknown}
+    assert not mended.notices() and not mended.standing
+    arced = failing(500).step(200, h2=100 / left, c2h2=20 / left).judge()
+    assert day_of(arced.notices("acetylene")[0]) == 203
+
+
+def test_a_weekly_monitors_fall_is_believed_once_work_or_returning_gas_explains_it():
+    def degassed(**levels):
+        return History(400, WEEKLY, **levels).degas(100)
+
+    assert degassed().judge().statuses(105, 112) == {Status.unknown}
+    assert degassed().judge().statuses(140) == {Status.normal}
+    assert degassed().event(99, Source.degassing).judge().statuses(7) == {Status.normal}
+    # As on any monitor, the fault that raised an alarm is still there.
+    assert degassed(c2h4=500).judge().standing["level"] == Status.alarm
+
+
+def test_the_end_of_a_spike_or_a_fall_over_a_year_is_no_collapse():
+    spiked = History(200, WEEKLY).misread(100, 114, lambda ppm: 3 * ppm)
+    yearly = History(2000, 365 * 24).misread(1000, 2000, lambda ppm: ppm / 2)
+    for history in (spiked, yearly):
+        assert Quality.collapse not in history.judge().assessments.quality

@@ -133,7 +133,7 @@ def test_a_leap_takes_two_gases_up_by_half_and_three_steps_and_one_very_large():
 def sampled(changes, **ppm):
     unit = Unit({"sparse": 1, "trusted": 0} | changes)
     reading = [*(LEVELS | ppm).values(), nan, nan]
-    unit.quality = samples.screen_sample(unit.state, unit.seen, reading)
+    unit.quality = samples.screen_sample(unit.state, unit.rules, unit.seen, reading)
     return unit
 
 
