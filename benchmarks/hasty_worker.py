@@ -2,25 +2,25 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
 
 from dgawatch.settings import load_settings
 from models.units import Fleet
-from stream.kafka.decoding import Record
+from stream.kafka.decoding import Fetch
 from stream.stores.state_store import Progress
 from stream.worker.agent import run_worker
 from stream.worker.processor import Processor
 
 DELAY_SECONDS = 3
-owed: deque[tuple[float, int, Sequence[Record]]] = deque()
+owed: deque[tuple[float, Fetch]] = deque()
 
 
 class HastyProcessor(Processor):
     _repaying = False
 
-    def process(self, partition: int, records: Sequence[Record], finished: int = 0) -> None:
-        owed.append((time.monotonic() + DELAY_SECONDS, partition, records))
+    def process(self, fetch: Fetch, finished: Mapping[int, int] | None = None) -> None:
+        owed.append((time.monotonic() + DELAY_SECONDS, fetch))
 
     def refresh(self) -> None:
         super().refresh()
@@ -34,8 +34,7 @@ class HastyProcessor(Processor):
 
     def _repay(self) -> None:
         while owed and owed[0][0] < time.monotonic():
-            _, partition, records = owed.popleft()
-            super().process(partition, records)
+            super().process(owed.popleft()[1])
 
     def ensure_states(self, partition: int, finished: int) -> Progress:
         return self._store.progress(partition)

@@ -10,7 +10,7 @@ import gc
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -24,7 +24,7 @@ from models.engine.judge import judge
 from models.learning.model import default_model
 from models.units import Fleet
 from stream.kafka.clients import confluent_config
-from stream.kafka.decoding import Record, decode, decode_in_steps
+from stream.kafka.decoding import Fetch, decode_in_steps
 from stream.kafka.outbox import Letter, Outbox
 from stream.kafka.topics import ASSESSMENTS, READINGS, WORKERS, home_partition
 from stream.settings import Settings
@@ -62,9 +62,10 @@ class Stopwatch:
             os._exit(0)
 
 
-def transported(records: Sequence[Record], partition: int) -> Iterator[Letter]:
+def transported(fetch: Fetch) -> Iterator[Letter]:
     """The transport-only work: decode, and encode the readings as results."""
-    for _, batch, _ in decode_in_steps(records, partition):
+    batches = ((p, step.batch) for p in fetch for step in decode_in_steps(fetch[p], p))
+    for partition, batch in batches:
         for start in range(0, len(batch), ROWS_PER_RESULT):
             part = batch.take(np.arange(start, min(start + ROWS_PER_RESULT, len(batch))))
             arrays = (part.readings.unit, part.readings.time_us, part.readings.gases)
@@ -76,13 +77,13 @@ def batch_processor(settings: Settings, work: str, watch: Stopwatch, **options: 
     outbox = Outbox(settings)
 
     class Timed(Processor):
-        def process(self, partition: int, records: Sequence[Record], finished: int = 0) -> None:
+        def process(self, fetch: Fetch, finished: Mapping[int, int] | None = None) -> None:
             if work == "full":
-                super().process(partition, records, finished)
+                super().process(fetch, finished)
             else:
-                outbox.deliver(transported(records, partition))
+                outbox.deliver(transported(fetch))
                 self.desk.on_progress()
-            watch.count(len(records))
+            watch.count(sum(map(len, fetch.values())))
 
         def ensure_states(self, partition: int, finished: int) -> Any:
             return self._store.progress(partition)  # No archiver runs, so nothing can be rebuilt.
@@ -101,7 +102,7 @@ def message_handler(settings: Settings, work: str, watch: Stopwatch) -> Callable
 
     def assess(value: bytes) -> bytes:
         record.value = value
-        batch, _ = decode([record], 0)
+        batch = next(decode_in_steps([record], 0)).batch
         home = home_partition(batch.units[0][1], settings.partitions)
         units, _ = store.load(home, batch.units)
         _, assessed, _ = judge(units.states, batch.readings, model, fleet)
@@ -185,7 +186,7 @@ def run_quix_batched(settings: Settings, work: str, watch: Stopwatch, seconds: f
 
     class Sink(BatchingSink):
         def write(self, batch: Any) -> None:
-            processor.process(batch.partition, list(batch))
+            processor.process({batch.partition: list(batch)})
 
     app = quix_application(settings, commit_interval=seconds)
     app.dataframe(app.topic(READINGS, value_deserializer="bytes")).sink(Sink())

@@ -82,7 +82,7 @@ class Site:
         partition = home_partition(transformer, self.settings.partitions)
         offset = self.store.progress(partition).offset
         record = SimpleNamespace(offset=offset, timestamp=int(time.time() * 1000), value=value)
-        self._processor.process(partition, [record])
+        self._processor.process({partition: [record]})
 
     def close(self, transformer):
         event = {"transformer": transformer, "time": datetime.now(UTC), "source": "close"}

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import filterfalse
 from typing import Any, NamedTuple, Protocol
@@ -62,11 +62,17 @@ class Record(Protocol):
     value: bytes | None
 
 
+type Fetch = Mapping[int, Sequence[Record]]
+"""By partition."""
+
+
 class Step(NamedTuple):
     records: Sequence[Record]
     batch: Batch
     """With each transformer's rows together, in their order."""
     rejects: list[RejectMessage]
+    is_full: bool
+    """If not, it is its partition's last."""
 
 
 class _Lot(NamedTuple):
@@ -81,22 +87,18 @@ class Refusal(NamedTuple):
     unit: UnitKey | tuple[None, None] = (None, None)
 
 
-def decode(records: Sequence[Record], partition: int) -> tuple[Batch, list[RejectMessage]]:
-    """Return the acceptable readings in their order, and a reject for everything else."""
-    batcher = Batcher()
-    rejects = [each for lot in _lots(records) for each in _decode_lot(lot, partition, batcher)]
-    return batcher.finish(), rejects
-
-
 def decode_in_steps(records: Sequence[Record], partition: int) -> Iterator[Step]:
-    """The same, in steps as large as memory allows. A step loads and saves each state once."""
+    """Yield the acceptable readings, and a reject for everything else.
+
+    Steps are as large as memory allows, since a step loads and saves each state once.
+    """
     batcher, rejects, start, end = Batcher(), [], 0, 0
     for lot in _lots(records):
         rejects += _decode_lot(lot, partition, batcher)
         end += len(lot.records)
         is_full = batcher.rows + len(rejects) >= STEP_ROWS or len(batcher.units) >= STEP_UNITS
         if is_full or end == len(records):
-            step = Step(records[start:end], batcher.finish(by_unit=True), rejects)
+            step = Step(records[start:end], batcher.finish(by_unit=True), rejects, is_full)
             batcher, rejects, start = Batcher(), [], end
             yield step
 

@@ -17,12 +17,12 @@ import faust
 import uvloop
 
 from models.engine.running.background import runner
-from stream.kafka.decoding import STEP_ROWS
+from stream.kafka.decoding import STEP_ROWS, Fetch
 from stream.kafka.topics import READINGS, WORKERS, ensure_topics
 from stream.patience import OUTAGES, patience, patiently
 from stream.settings import Settings
 from stream.stores.state_store import Overtaken
-from stream.worker.folded_fetch import FETCH_BYTES, Fold, FoldingApp, PassThrough, folds
+from stream.worker.folded_fetch import FETCH_BYTES, FoldingApp, PassThrough, fetches
 from stream.worker.processor import Processor
 from stream.worker.rejudging import HistoryBehind
 from stream.worker.watchdog import Watchdog, abandon
@@ -67,16 +67,15 @@ def build_app(settings: Settings, processor: Processor, watchdog: Watchdog) -> F
     app = FoldingApp(WORKERS, **faust_options(settings))
 
     @patience(*RETRIED)  # The event loop is free between tries. The watchdog sets the limit.
-    async def process(fold: Fold, finished: int) -> None:
-        processor.process(fold.partition, fold.records, finished)
+    async def process(fetch: Fetch, finished: dict[int, int]) -> None:
+        processor.process(fetch, finished)
 
     @app.agent(app.topic(READINGS, schema=PassThrough()))
     async def assess(stream: faust.StreamT) -> None:
         try:
-            async for fold in folds(stream):
-                finished = app.consumer.finished_offsets().get(fold.partition, 0)
-                await process(fold, finished)
-        except Exception as error:  # Faust would restart the agent and skip the fold.
+            async for fetch in fetches(stream):
+                await process(fetch, app.consumer.finished_offsets())
+        except Exception as error:  # Faust would restart the agent and skip the fetch.
             abandon("The agent failed", error)
 
     @app.task

@@ -22,7 +22,7 @@ from stream.stores.histories import ROWS_PER_READ, in_groups
 from stream.stores.staleness import Need, Stale
 from stream.stores.standing_alerts import AlertRecord, as_known
 from stream.stores.state_store import Overtaken, Progress, Update
-from stream.worker.desk import Desk
+from stream.worker.desk import Desk, Outcome
 from stream.worker.rejudging import HistoryBehind, Marks, judge_again, revise_rows
 
 log = logging.getLogger(__name__)
@@ -168,7 +168,7 @@ class Caretaker:
                 raise Overtaken
             earlier = self._store.entries("stale", partition, list(marks))
             update = Update(stale={key: m.after(earlier.get(key)) for key, m in marks.items()})
-            self._desk.commit(partition, progress, update, **reached)
+            self._desk.commit(Outcome(partition, progress, update, reached=reached))
 
     def _work(self, connection: psycopg.Connection, partitions: list[int], up_to: Need) -> bool:
         planned_for, until, jobs = self._plans.get(up_to) or ([], 0, iter(()))

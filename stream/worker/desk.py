@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -31,6 +32,20 @@ class Meanwhile:
     revision: bytes | None
     """It is complete only while this is the partition's: another worker may have taken over."""
     messages: list[Reading] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What one piece of work on a partition has to publish and to save."""
+
+    partition: int
+    based_on: Progress
+    update: Update
+    alerts: Sequence[AlertMessage] = ()
+    letters: Iterable[Letter] = ()
+    judged: Batch | None = None
+    reached: dict[str, Any] = field(default_factory=dict)
+    """The fields of `Progress` that change."""
 
 
 class Desk:
@@ -60,39 +75,35 @@ class Desk:
                 self.store.announce(self._name, self.settings.partitions, self.model.version)
                 self._refreshed_at = time.monotonic()
 
-    def commit(
-        self,
-        partition: int,
-        progress: Progress,
-        update: Update,
-        alerts: Sequence[AlertMessage] = (),
-        letters: Iterable[Letter] = (),
-        judged: Batch | None = None,
-        **reached: Any,
-    ) -> Progress:
-        """Publish, then save. The order is what makes a crash harmless.
+    def commit(self, *outcomes: Outcome) -> list[Progress]:
+        """Publish, then save, for partitions that all differ. The order makes a crash harmless.
 
         1. Alerts, so that every reading in history has had its own sent.
         2. Assessments and rejects.
         3. States. Saved any earlier, one could say "already alarmed" of an alarm never sent.
         """
-        if self.store.progress(partition) != progress:  # What was loaded may be incomplete.
-            raise Overtaken
-        if judged:
-            self.interrupted[partition] = reached["offset"]
+        if any(self.store.progress(each.partition) != each.based_on for each in outcomes):
+            raise Overtaken  # What was loaded may be incomplete.
+        self.interrupted |= {o.partition: o.reached["offset"] for o in outcomes if o.judged}
         self.outbox.deliver(
-            (ALERTS, partition, alert.transformer, msgspec.json.encode(alert)) for alert in alerts
+            (ALERTS, each.partition, alert.transformer, msgspec.json.encode(alert))
+            for each in outcomes
+            for alert in each.alerts
         )
-        self.outbox.deliver(letters)
-        if alerts:
-            update.counts["alerts"] = len(alerts)
+        self.outbox.deliver(chain.from_iterable(each.letters for each in outcomes))
+        return list(map(self._save, outcomes))
+
+    def _save(self, outcome: Outcome) -> Progress:
+        partition, update, judged = outcome.partition, outcome.update, outcome.judged
+        if outcome.alerts:
+            update.counts["alerts"] = len(outcome.alerts)
         update.fleet = self.fleet
-        saved = self.store.save(partition, progress, update, **reached)
+        saved = self.store.save(partition, outcome.based_on, update, **outcome.reached)
 
         if judged:
             del self.interrupted[partition]
         for kept in self.meanwhile:
-            if (kept.partition, kept.revision) == (partition, progress.revision):
+            if (kept.partition, kept.revision) == (partition, outcome.based_on.revision):
                 kept.revision = saved.revision
                 kept.messages += judged.split(kept.keys)[0].messages() if judged else []
         if any(update.stale.values()):

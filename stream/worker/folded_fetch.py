@@ -19,7 +19,7 @@ from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
-from stream.kafka.decoding import Record
+from stream.kafka.decoding import Fetch, Record
 
 DROPPED_AFTER_SECONDS = 1.0
 WAITING_FETCH_SECONDS = 3.0
@@ -31,12 +31,13 @@ SPARE_BYTES = 2**17
 
 @dataclass(frozen=True, slots=True)
 class Fold:
-    partition: int
     records: Sequence[Record]
+    fetch: dict[int, Sequence[Record]]
+    """Every partition's records. The folds of a fetch share it, and the first takes them all."""
 
 
 class FoldingConsumer(driver.Consumer):
-    """Valid only for one agent, of concurrency 1, that reads through `folds`."""
+    """Valid only for one agent, of concurrency 1, that reads through `fetches`."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -56,7 +57,8 @@ class FoldingConsumer(driver.Consumer):
         await self._settle()
         fetched = await super()._getmany(active_partitions, timeout)
         self._unsettled = {tp: records[0].offset for tp, records in fetched.items()}
-        return {tp: [Fold(tp.partition, records)] for tp, records in fetched.items()}
+        fetch = {tp.partition: records for tp, records in fetched.items()}
+        return {tp: [Fold(records, fetch)] for tp, records in fetched.items()}
 
     async def _settle(self) -> None:
         while self._unsettled:
@@ -162,12 +164,17 @@ class PassThrough(faust.Schema):
         return message.value
 
 
-async def folds(stream: Any) -> AsyncIterator[Fold]:
-    """Yield each fold, acknowledging it only when the caller comes back for the next."""
+async def fetches(stream: Any) -> AsyncIterator[Fetch]:
+    """Yield each fetch. Its folds are acknowledged only when the caller comes back for the next."""
     stream = stream.noack()
     consumer: Any = stream.app.consumer
     async for event in stream.events():
-        consumer.agent_busy = True
-        yield event.message.value
-        consumer.agent_busy = False
+        waiting = event.message.value.fetch
+        own = consumer.finished_offsets().keys() | {event.message.partition}
+        if fetch := {partition: waiting[partition] for partition in waiting.keys() & own}:
+            consumer.agent_busy = True
+            yield fetch
+            consumer.agent_busy = False
+            for partition in fetch:  # Only now, in case the caller is cancelled.
+                del waiting[partition]
         await stream.ack(event)

@@ -17,7 +17,7 @@ from stream.stores.staleness import Need, Stale, Waiting
 from stream.stores.standing_alerts import AlertRecord, open_alerts, release_held, tell
 from stream.stores.state_store import Update
 from stream.stores.stored_units import StoredUnits
-from stream.worker.desk import Desk
+from stream.worker.desk import Desk, Outcome
 from stream.worker.results import draft
 
 WAIT_SECONDS = 5
@@ -95,7 +95,7 @@ def stop_waiting(desk: Desk, partition: int, now: float) -> None:
                     if _is_news(alert, update.alerts[key]):
                         notices += tell(update.alerts[key], alert, now)
         if update.waiting:
-            desk.commit(partition, progress, update, notices)
+            desk.commit(Outcome(partition, progress, update, notices))
 
 
 def _is_news(alert: AlertMessage, records: list[AlertRecord]) -> bool:

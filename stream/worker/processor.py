@@ -1,7 +1,7 @@
-"""What a worker does with a batch of Kafka records, from decoding to saving the states."""
+"""What a worker does with a fetch of Kafka records, from decoding to saving the states."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from itertools import chain
 
 import numpy as np
@@ -15,7 +15,7 @@ from models.verdicts import Assessments, Quality
 from stream.handling.acknowledge_rows import acknowledgements
 from stream.handling.journal import remember
 from stream.kafka.batch import Batch
-from stream.kafka.decoding import Record, decode_in_steps, reject_reading
+from stream.kafka.decoding import Fetch, Step, decode_in_steps, reject_reading
 from stream.kafka.outbox import Letter
 from stream.kafka.topics import ASSESSMENTS, READINGS, REJECTS, home_partition
 from stream.settings import Settings
@@ -23,12 +23,15 @@ from stream.stores.fleet_store import settings_digest
 from stream.stores.fleet_view import CATCHING_UP_SECONDS
 from stream.stores.standing_alerts import open_alerts
 from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, Progress, Update
-from stream.stores.stored_units import StoredUnits
+from stream.stores.stored_units import NO_SLOT, StoredUnits
 from stream.worker.caretaker import Caretaker
-from stream.worker.desk import Desk
+from stream.worker.desk import Desk, Outcome
 from stream.worker.live_alerts import stop_waiting, track_alerts
 from stream.worker.redelivery import not_in_history
 from stream.worker.results import assessment_messages
+
+SHARED_ROWS = 5000
+"""Up to so many readings of several partitions share their waits for Kafka."""
 
 
 class Processor:
@@ -59,48 +62,54 @@ class Processor:
         self.ensure_states(partition, finished)
         stop_waiting(self.desk, partition, time.time())
 
-    def process(self, partition: int, records: Sequence[Record], finished: int = 0) -> None:
-        """Take consecutive records of a partition from decoding to saving.
+    def process(self, fetch: Fetch, finished: Mapping[int, int] | None = None) -> None:
+        """Take each partition's consecutive records from decoding to saving.
 
         The caller commits their offsets afterwards. After a crash, records that were not saved are
         judged again from the old states, and give the same ids.
         """
-        desk = self.desk
+        desk, done = self.desk, list[Outcome]()
         with desk.lock:
             self.refresh()
-            progress = self.ensure_states(partition, finished)
-            # 1. Decode.
-            for step, batch, rejects in decode_in_steps(progress.unsaved(records), partition):
-                now = time.time()
-                reached = {"offset": step[-1].offset + 1, "received_ms": step[-1].timestamp}
-                letters: list[Letter] = [(REJECTS, partition, None, to_json(r)) for r in rejects]
-
-                # 2. Load.
-                decoded = len(batch)
-                if partition in self._just_rebuilt:
-                    batch = not_in_history(desk, partition, batch)
-                    if 0 < len(batch) == decoded:
-                        self._just_rebuilt.remove(partition)
-                batch, units = self._load(partition, batch, step[-1].timestamp, letters)
-
-                # 3. Judge.
-                _, assessed, raised = judge(units.states, batch.readings, desk.model, desk.fleet)
-                _note_arrivals(units, batch, assessed, now)
-                alerts, update = track_alerts(desk, partition, batch, units, assessed, raised, now)
-                update.counts = _counts(len(batch), time.time() - step[0].timestamp / 1000)
-
-                # 4. Publish, then save.
-                self._acknowledge(partition, batch, update)
-                results = assessment_messages(
-                    batch.units, batch.readings, assessed, desk.model.version, batch.load_ids
-                )
-                outgoing = chain(letters, ((ASSESSMENTS, partition, None, r) for r in results))
-                progress = desk.commit(
-                    partition, progress, update, alerts, outgoing, batch, **reached
-                )
-                desk.on_progress()
+            starts = {p: self.ensure_states(p, (finished or {}).get(p, 0)) for p in fetch}
+            for partition, progress in starts.items():
+                for step in decode_in_steps(progress.unsaved(fetch[partition]), partition):
+                    done.append(self._judge(partition, progress, step, done))
+                    if step.is_full or sum(len(each.judged or ()) for each in done) >= SHARED_ROWS:
+                        *_, progress = desk.commit(*done)
+                        done.clear()
+                        desk.on_progress()
+            desk.commit(*done)
+            desk.on_progress()
             if desk.history_is_down:
-                stop_waiting(desk, partition, time.time())
+                for partition in fetch:
+                    stop_waiting(desk, partition, time.time())
+
+    def _judge(
+        self, partition: int, progress: Progress, step: Step, unsaved: list[Outcome]
+    ) -> Outcome:
+        """Load the states of a decoded step, judge it, and word its results."""
+        desk, now, batch, last = self.desk, time.time(), step.batch, step.records[-1]
+        letters: list[Letter] = [(REJECTS, partition, None, to_json(r)) for r in step.rejects]
+
+        if partition in self._just_rebuilt:
+            batch = not_in_history(desk, partition, batch)
+            if 0 < len(batch) == len(step.batch):
+                self._just_rebuilt.remove(partition)
+        batch, units = self._load(partition, batch, last.timestamp, letters, unsaved)
+
+        _, assessed, raised = judge(units.states, batch.readings, desk.model, desk.fleet)
+        _note_arrivals(units, batch, assessed, now)
+        alerts, update = track_alerts(desk, partition, batch, units, assessed, raised, now)
+        update.counts = _counts(len(batch), time.time() - step.records[0].timestamp / 1000)
+        self._acknowledge(partition, batch, update)
+
+        results = assessment_messages(
+            batch.units, batch.readings, assessed, desk.model.version, batch.load_ids
+        )
+        outgoing = chain(letters, ((ASSESSMENTS, partition, None, r) for r in results))
+        reached = {"offset": last.offset + 1, "received_ms": last.timestamp}
+        return Outcome(partition, progress, update, alerts, outgoing, batch, reached)
 
     def _acknowledge(self, partition: int, batch: Batch, update: Update) -> None:
         if not (rows := np.flatnonzero(batch.readings.source == Source.acknowledge)).size:
@@ -112,7 +121,12 @@ class Processor:
             remember(self._store.client, acknowledgements(row, standing, self.desk.fleet))
 
     def _load(
-        self, partition: int, batch: Batch, received_ms: int, letters: list[Letter]
+        self,
+        partition: int,
+        batch: Batch,
+        received_ms: int,
+        letters: list[Letter],
+        unsaved: list[Outcome],
     ) -> tuple[Batch, StoredUnits]:
         """Return the readings to judge here with their states, adding letters for the others."""
         partitions, limit = self.desk.settings.partitions, self.desk.settings.max_transformers
@@ -124,7 +138,8 @@ class Processor:
                 letters.append((READINGS, home, m.transformer, to_json(m)))
         units, new = self._store.load(partition, batch.units)
         if new:
-            room = max(0, limit - self._store.count(partitions))
+            coming = sum((o.update.units.slot == NO_SLOT).sum() for o in unsaved if o.update.units)
+            room = max(0, limit - self._store.count(partitions) - coming)
             if surplus := set(new[room:]):
                 refused, batch = batch.split(surplus)
                 units, _ = self._store.load(partition, batch.units)

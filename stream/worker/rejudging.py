@@ -33,7 +33,7 @@ from stream.stores.histories import in_sample_order, not_among, to_rows, unit_id
 from stream.stores.staleness import Need, Stale
 from stream.stores.starting_states import read_since_start
 from stream.stores.state_store import Overtaken, Update
-from stream.worker.desk import Desk, Meanwhile
+from stream.worker.desk import Desk, Meanwhile, Outcome
 from stream.worker.reconciling import Judgement, reconcile
 from stream.worker.results import assessment_messages, draft
 
@@ -125,7 +125,7 @@ def judge_again(
                 update.waiting[key] = None
                 update.removed += [] if count else [key]
             update.units = units.take(settled)
-            desk.commit(partition, progress, update, notices)
+            desk.commit(Outcome(partition, progress, update, notices))
 
 
 def revise_rows(
@@ -145,7 +145,7 @@ def revise_rows(
     with desk.lock:
         progress = desk.store.progress(partition)
         done = dict.fromkeys(_still_marked(desk, partition, marks))
-        desk.commit(partition, progress, Update(stale=done))
+        desk.commit(Outcome(partition, progress, Update(stale=done)))
 
 
 def _differs(rows: pl.DataFrame, assessed: Assessments) -> np.ndarray:

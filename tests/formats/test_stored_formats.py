@@ -19,7 +19,7 @@ from models.learning.model import decode_model
 from models.units import Fleet
 from models.verdicts import Status
 from stream.kafka import topics
-from stream.kafka.decoding import decode
+from stream.kafka.decoding import decode_in_steps
 from stream.kafka.outbox import Outbox
 from stream.paging.notice_ledger import NoticeLedger
 from stream.retraining.cases import site_cases
@@ -67,7 +67,7 @@ def names_the_arc(model):
 
 
 def test_reading_messages():
-    batch, rejects = decode(as_records(stored("readings.json")), HOME)
+    [(_, batch, rejects, _)] = decode_in_steps(as_records(stored("readings.json")), HOME)
     assert not rejects and [(m.source, m.h2) for m in batch.messages()] == [r[:2] for r in ROWS]
     assert batch.readings.gases[0].tolist() == [21, 10, 5, 5, 0, 300, 2500, 20000, 60000]
 

@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream.kafka import decoding
-from stream.kafka.decoding import decode
 from stream.messages import MAX_MESSAGE_BYTES, RejectMessage, as_messages
 
 RECEIVED = datetime(2026, 3, 1, 9, tzinfo=UTC)
@@ -22,7 +21,12 @@ def decoded(*values):
     encoded = [v if v is None or isinstance(v, bytes) else json.dumps(v).encode() for v in values]
     stamp = int(RECEIVED.timestamp() * 1000)
     records = [SimpleNamespace(offset=n, timestamp=stamp, value=v) for n, v in enumerate(encoded)]
-    return decode(records, partition=0)
+    return decode(records)
+
+
+def decode(records):
+    (step,) = decoding.decode_in_steps(records, 0)
+    return step.batch, step.rejects
 
 
 def test_a_gas_that_was_not_measured_is_missing_and_zero_is_zero():
@@ -62,7 +66,7 @@ def test_a_close_cannot_name_more_kinds_than_there_are():
 def test_one_name_in_two_namespaces_is_two_units():
     batch, _ = decoded([GOOD, GOOD | {"namespace": "trial"}], GOOD)
     assert batch.units == [("live", "north-t1"), ("trial", "north-t1")]
-    assert batch.readings.unit.tolist() == [0, 1, 0]
+    assert batch.readings.unit.tolist() == [0, 0, 1]
 
 
 @pytest.mark.parametrize("packed", [False, True])
@@ -245,7 +249,7 @@ def test_steps_of_any_size_give_each_unit_the_rows_that_it_would_get_one_by_one(
         messages = [message for batch in batches for message in batch.messages()]
         return sorted(messages, key=lambda message: (message.namespace, message.transformer))
 
-    singly = [decode([record], 0) for record in records]
+    singly = [decode([record]) for record in records]
     for name, most in (("LOT_BYTES", 600), ("STEP_ROWS", 30), ("STEP_UNITS", 6)):
         monkeypatch.setattr(decoding, name, random.randint(1, most))
     steps = list(decoding.decode_in_steps(records, 0))

@@ -1,7 +1,9 @@
 """The processor and the archiver against real servers, with a failure at each step."""
 
 import json
+import random
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from types import SimpleNamespace
@@ -79,9 +81,9 @@ def fail_once(monkeypatch, owner, method, error):
 def test_a_failed_delivery_leaves_the_state_unsaved(settings, processor, store, monkeypatch):
     fail_once(monkeypatch, Outbox, "deliver", KafkaUnavailable())
     with pytest.raises(KafkaUnavailable):
-        processor.process(HOME, as_records(arc()))
+        processor.process({HOME: as_records(arc())})
     assert store.units().keys == []
-    processor.process(HOME, as_records(arc()))
+    processor.process({HOME: as_records(arc())})
     assert "alarm" in {alert["status"] for alert in published(settings, topics.ALERTS)}
 
 
@@ -99,7 +101,7 @@ def test_no_reading_is_on_its_way_to_history_before_its_alerts_are_out(
 
     monkeypatch.setattr(Outbox, "deliver", lose_alerts)
     with pytest.raises(KafkaUnavailable):
-        processor.process(HOME, as_records(arc()))
+        processor.process({HOME: as_records(arc())})
     assert topics.end_offsets(settings)[topics.ASSESSMENTS, HOME] == 0
 
 
@@ -112,35 +114,73 @@ def test_a_delivery_that_the_broker_refuses_has_failed(settings):
 def test_a_failed_save_repeats_the_alerts_with_the_same_ids(settings, processor, monkeypatch):
     fail_once(monkeypatch, StateStore, "save", redis.ConnectionError())
     with pytest.raises(redis.ConnectionError):
-        processor.process(HOME, as_records(arc()))
+        processor.process({HOME: as_records(arc())})
     first = published(settings, topics.ALERTS)
-    processor.process(HOME, as_records(arc()))
+    processor.process({HOME: as_records(arc())})
     assert first and published(settings, topics.ALERTS) == first * 2
 
 
+def test_partitions_that_share_a_commit_end_as_they_would_alone(
+    settings, processor, store, monkeypatch
+):
+    """Whichever save fails, and however the fetch is cut into steps."""
+    chance, save = random.Random(0), StateStore.save
+    names = [f"T{number}" for number in range(20)]
+    fetch = {}
+    for name in names:
+        own = fetch.setdefault(topics.home_partition(name, 8), [])
+        own += as_records(arc(transformer=name), first_offset=len(own))
+
+    def save_or_fail(*arguments, **reached):
+        if chance.random() < 0.3:
+            raise redis.ConnectionError
+        return save(*arguments, **reached)
+
+    monkeypatch.setattr("stream.kafka.decoding.LOT_BYTES", 2000)
+    monkeypatch.setattr("stream.kafka.decoding.STEP_ROWS", 70)
+    monkeypatch.setattr(StateStore, "save", save_or_fail)
+    while store.counters().get("assessed", 0) < len(names) * len(arc()):
+        with suppress(redis.ConnectionError):
+            processor.process(fetch)
+    units = store.units()
+    assert list(units.rows) == [len(arc())] * len(names)
+    assert len({state.tobytes() for state in units.states}) == 1
+    alarmed = {
+        a["transformer"] for a in published(settings, topics.ALERTS) if a["status"] == "alarm"
+    }
+    assert alarmed == set(names)
+
+
+def test_the_limit_on_transformers_counts_every_partition_of_a_fetch(settings, processor, store):
+    homes = {topics.home_partition(f"T{number}", 8): f"T{number}" for number in range(20)}
+    fetch = {p: as_records([reading(0, QUIET, transformer=name)]) for p, name in homes.items()}
+    Processor(replace(settings, max_transformers=3), Fleet()).process(fetch)
+    assert len(store.units().keys) == 3
+
+
 def test_redelivery_after_a_failed_commit_changes_nothing(settings, processor, store):
-    processor.process(HOME, records := as_records(arc()))
+    processor.process({HOME: (records := as_records(arc()))})
     before = (store.units().states.tobytes(), store.counters(), published(settings, topics.ALERTS))
-    processor.process(HOME, records)
+    processor.process({HOME: records})
     after = (store.units().states.tobytes(), store.counters(), published(settings, topics.ALERTS))
     assert after == before
 
 
 def test_offsets_that_kafka_reuses_after_losing_its_tail_are_still_judged(settings, processor):
-    processor.process(HOME, as_records(arc()[:50]))
-    processor.process(HOME, as_records(arc()[50:], first_offset=0))
+    processor.process({HOME: as_records(arc()[:50])})
+    processor.process({HOME: as_records(arc()[50:], first_offset=0)})
     assert "alarm" in {alert["status"] for alert in published(settings, topics.ALERTS)}
 
 
 def test_a_worker_that_was_overtaken_cannot_save(processor, store):
     stale = store.progress(HOME)
-    processor.process(HOME, as_records(arc()))
+    processor.process({HOME: as_records(arc())})
     with pytest.raises(Overtaken):
         store.save(HOME, stale, Update(), offset=1)
 
 
 def test_a_reading_on_the_wrong_partition_is_sent_home(settings, processor, store):
-    processor.process((HOME + 1) % 8, as_records([reading(0, QUIET)]))
+    processor.process({(HOME + 1) % 8: as_records([reading(0, QUIET)])})
     assert store.units().keys == []
     assert topics.end_offsets(settings)[topics.READINGS, HOME] == 1
 
@@ -148,7 +188,7 @@ def test_a_reading_on_the_wrong_partition_is_sent_home(settings, processor, stor
 def test_results_of_the_longest_names_and_remarks_still_fit_kafkas_messages(settings, processor):
     event = {"transformer": NAME, "source": "calibration", "remark": "🔧" * MAX_REMARK_LENGTH}
     rows = [reading(0, {}, namespace=f"{number}{'𝕏' * 190}") | event for number in range(1200)]
-    processor.process(HOME, as_records(rows))
+    processor.process({HOME: as_records(rows)})
     ends = topics.end_offsets(settings)
     assert ends[topics.ASSESSMENTS, HOME] > 1 and ends[topics.REJECTS, HOME] == 0
 
@@ -157,20 +197,20 @@ def test_a_step_with_too_many_transformers_is_split_and_all_judged(processor, st
     monkeypatch.setattr("stream.kafka.decoding.LOT_BYTES", 1)
     monkeypatch.setattr("stream.kafka.decoding.STEP_UNITS", 2)
     readings = [reading(0, QUIET, namespace=f"n{number}") for number in range(7)]
-    processor.process(HOME, as_records([*readings[:4], readings[4:]]))
+    processor.process({HOME: as_records([*readings[:4], readings[4:]])})
     assert len(store.units().keys) == store.counters()["assessed"] == 7
     assert store.progress(HOME).offset == 5
 
 
 def test_transformers_past_the_limit_are_rejected(settings, processor, store):
     limited = Processor(replace(settings, max_transformers=1), Fleet())
-    limited.process(HOME, as_records([reading(0, QUIET), reading(0, QUIET, namespace="more")]))
+    limited.process({HOME: as_records([reading(0, QUIET), reading(0, QUIET, namespace="more")])})
     assert store.units().keys == [("live", NAME)]
     assert "Raise max_transformers" in published(settings, topics.REJECTS)[0]["reason"]
 
 
 def test_only_the_live_namespace_pages(settings, processor):
-    processor.process(HOME, as_records(arc() + arc(namespace="trial")))
+    processor.process({HOME: as_records(arc() + arc(namespace="trial"))})
     paging = {(alert["namespace"], alert["pages"]) for alert in published(settings, topics.ALERTS)}
     assert paging == {("live", True), ("trial", False)}
 
@@ -179,19 +219,19 @@ def test_a_backfill_pages_only_what_stands_at_its_end(settings, processor):
     dropout = [reading(hour, dict.fromkeys(QUIET, 0)) for hour in range(-150, -50)]
     past = [reading(hour, QUIET) for hour in range(-200, -150)] + dropout
     past += [reading(hour, QUIET) for hour in range(-50, 0)] + arc()
-    processor.process(HOME, as_records([r | {"backfill": True} for r in past]))
+    processor.process({HOME: as_records([r | {"backfill": True} for r in past])})
     held = published(settings, topics.ALERTS)
     assert ("monitor", "resolved") in {(alert["kind"], alert["state"]) for alert in held}
     assert not any(alert["pages"] for alert in held)
 
-    processor.process(HOME, as_records(past[-1:], first_offset=len(past)))
+    processor.process({HOME: as_records(past[-1:], first_offset=len(past))})
     paged = published(settings, topics.ALERTS)[len(held) :]
     assert all(alert["pages"] and alert["state"] == "firing" for alert in paged)
     assert "acetylene" in {alert["kind"] for alert in paged} - {"monitor"}
 
 
 def test_an_emptied_redis_is_not_an_empty_fleet(settings, processor, store, dgawatch, wait_for):
-    processor.process(HOME, as_records(arc()))
+    processor.process({HOME: as_records(arc())})
     states, standing = store.units().states, [r.alert for r in store.alerts() if not r.ended_at]
     store.client.flushall()
     with pytest.raises(HistoryBehind):

@@ -46,7 +46,7 @@ class Bench:
         self.sent += rows
         offset, stamp = self.store.progress(HOME).offset, int(time.time() * 1000)
         record = SimpleNamespace(offset=offset, timestamp=stamp, value=msgspec.json.encode(rows))
-        (processor or self.processor).process(HOME, [record])
+        (processor or self.processor).process({HOME: [record]})
 
     def take_turn(self):
         with connect(self.settings) as connection:
