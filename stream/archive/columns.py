@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 from models.gases import GASES
 from stream.archive.copying import POSTGRES_EPOCH_US, Column
 from stream.messages import MEASURED, OIL
-from stream.stores.reading_tables import CODED, PROBABILITIES, RATES, ROUNDED, SMALL_VERSIONS
+from stream.stores.reading_tables import (
+    CODED,
+    PROBABILITIES,
+    RATES,
+    ROUNDED,
+    SMALL_VERSIONS,
+    USUALLY_FIRST,
+)
 
 NUMBERS = {"gases": GASES, "oil": OIL, "weekly_rates": RATES, "probabilities": PROBABILITIES}
 
@@ -49,6 +56,8 @@ class Rows:
         """As `stream.stores.reading_tables.packed` has it, in a fraction of the time."""
         columns = self.plain()
         del columns["source"]
+        for name in USUALLY_FIRST:
+            columns[name] = columns[name][0], columns[name][0] != 1
         for name in (*MEASURED, *ROUNDED, "model_version"):
             values, is_known = columns[name]
             if not np.any(is_known):

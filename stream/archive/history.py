@@ -86,12 +86,13 @@ UPDATE samples SET remark = %(remark)s, kinds = CASE
 END
 WHERE (transformer_id, time, source) = (%(unit)s, %(time)s, %(source)s) AND remark IS NULL
 """
-GOOD, SUSPECT, LATE = (code_of("quality", name) for name in ("good", "suspect", "late"))
+SUSPECT, LATE = (code_of("quality", name) for name in ("suspect", "late"))
 TRUST_CONFIRMED = f"""
-UPDATE monitored SET quality = {GOOD}
+UPDATE monitored SET quality = NULL  -- Good.
 WHERE transformer_id = %(unit)s AND time < %(time)s AND time > coalesce((
     SELECT time FROM monitored
-    WHERE transformer_id = %(unit)s AND time < %(time)s AND quality NOT IN ({SUSPECT}, {LATE})
+    WHERE transformer_id = %(unit)s AND time < %(time)s
+        AND (quality IN ({SUSPECT}, {LATE})) IS NOT TRUE
     ORDER BY time DESC LIMIT 1
 ), '-infinity') AND quality = {SUSPECT}
 """

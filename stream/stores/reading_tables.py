@@ -13,6 +13,8 @@ CODED = {
     "fault": list(FAULTS),
 }
 """In `monitored`, each is its place in its list, from 1."""
+USUALLY_FIRST = ("status", "quality")
+"""Their first name is stored as NULL, which takes no room."""
 ASSESSED = ["model_version", *RATES, *PROBABILITIES, *CODED, "ieee_status"]
 GIVEN = ["transformer_id", "time", "load_id", *MEASURED]
 SMALL_VERSIONS = 32_000
@@ -32,7 +34,8 @@ def packed(columns: list[str]) -> dict[str, str]:
     for column in columns:
         value = f"new.{column}"
         if column in CODED:
-            value = f'array_position({names_of(column)}, {value})::"char"'
+            place = f"array_position({names_of(column)}, {value})"
+            value = (f"nullif({place}, 1)" if column in USUALLY_FIRST else place) + '::"char"'
         elif column == "ieee_status":
             value = f'{value}::integer::"char"'
         elif small := _small(column):

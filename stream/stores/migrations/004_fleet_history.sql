@@ -13,6 +13,7 @@ ALTER TABLE samples
 -- Monitors' readings, which are nearly all of it, in as few bytes as loses nothing. A value is in
 -- its small column if that holds it exactly, and else in its wide one. Rates and probabilities
 -- are rounded to thousandths. The columns are in order of width, which leaves no padding.
+-- The usual status and quality, normal and good, are left out: that keeps a row a word shorter.
 CREATE TABLE monitored (
     time timestamptz NOT NULL,
     h2 float8, ch4 float8, c2h6 float8, c2h4 float8, c2h2 float8, co float8, co2 float8, o2 float8,
@@ -28,7 +29,7 @@ CREATE TABLE monitored (
     co2_rate_small smallint, model_version_small smallint,
     p_pd_small smallint, p_d1_small smallint, p_d2_small smallint,
     p_t1_small smallint, p_t2_small smallint, p_t3_small smallint,
-    status "char" NOT NULL, quality "char" NOT NULL, fault "char", ieee_status "char",
+    status "char", quality "char", fault "char", ieee_status "char",
     PRIMARY KEY (transformer_id, time) WITH (fillfactor = 100)
 ) PARTITION BY RANGE (time);
 
@@ -97,8 +98,8 @@ SELECT
     rounded_thousandths(p_t1),
     rounded_thousandths(p_t2),
     rounded_thousandths(p_t3),
-    array_position('{normal,caution,unknown,warning,alarm}'::text[], status)::"char",
-    array_position('{good,duplicate,late,missing,dropout,collapse,frozen,suspect}'::text[], quality)::"char",
+    nullif(array_position('{normal,caution,unknown,warning,alarm}'::text[], status), 1)::"char",
+    nullif(array_position('{good,duplicate,late,missing,dropout,collapse,frozen,suspect}'::text[], quality), 1)::"char",
     array_position('{PD,D1,D2,T1,T2,T3}'::text[], fault)::"char"
 FROM readings WHERE source = 'monitor' ORDER BY transformer_id, time;
 DROP TABLE readings;
@@ -162,8 +163,8 @@ FROM (
         coalesce((p_t2_small / 1000::float8)::real, p_t2),
         coalesce((p_t3_small / 1000::float8)::real, p_t3),
         'monitor'::text COLLATE "C",
-        ('{normal,caution,unknown,warning,alarm}'::text[])[status::integer],
-        ('{good,duplicate,late,missing,dropout,collapse,frozen,suspect}'::text[])[quality::integer],
+        ('{normal,caution,unknown,warning,alarm}'::text[])[coalesce(status::integer, 1)],
+        ('{good,duplicate,late,missing,dropout,collapse,frozen,suspect}'::text[])[coalesce(quality::integer, 1)],
         ('{PD,D1,D2,T1,T2,T3}'::text[])[fault::integer],
         ieee_status::integer::smallint, NULL::text, NULL::text[], load_id
     FROM monitored
