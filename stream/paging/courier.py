@@ -21,6 +21,10 @@ IDLE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 30
 UNANSWERED_PAUSE_SECONDS = 60
 STRIKES = 3
+"""After so many refused or unanswered tries, the other addresses get the page."""
+MOST_TRIES = {Failure.refused: STRIKES, Failure.unanswered: 7}
+"""Pauses grow, so a page outlasts a day's hang, and a slow receiver gets few repeats."""
+NOT_PASSED_ON = ("undelivered", "reminder")
 LOSS_SHOWN_SECONDS = 3600
 DELAYED = "Delayed: you already have a later page about this."
 
@@ -79,15 +83,14 @@ class Courier:
 
     def _after_failure(self, page: Unsent, error: NotDelivered, now: float) -> None:
         notice, key = page.notice, self._address.key
-        is_strike = error.failure in (Failure.refused, Failure.unanswered)
-        if is_strike and page.strikes + 1 >= STRIKES:
+        is_strike, changes = error.failure in MOST_TRIES, Changes()
+        if is_strike and page.strikes + 1 == STRIKES and notice.occasion not in NOT_PASSED_ON:
+            changes.pages = [(other.key, self._passed_on(notice, error)) for other in self._others]
+        if is_strike and page.strikes + 1 >= MOST_TRIES[error.failure]:
             log.error("%s Gave up on: %s", error, notice.title)
             self._failing, self._lost, self._lost_at = "", f"{error} A page was given up.", now
-            changes = self._receipts(page, "undelivered", f"Given up, as {error.cause}")
-            if notice.occasion not in ("undelivered", "reminder"):
-                changes.pages = [
-                    (other.key, self._passed_on(notice, error)) for other in self._others
-                ]
+            receipts = self._receipts(page, "undelivered", f"Given up, as {error.cause}")
+            changes.entries = receipts.entries
             self._ledger.finish(key, notice, changes, False)
             return
         pause = min(2 ** min(page.attempts, 10), LONGEST_PAUSE_SECONDS)
@@ -96,13 +99,16 @@ class Courier:
         self._failing = f"{error} It is being tried again."
         log.warning("%s", self._failing)
         if not page.attempts:
-            self._ledger.write(self._receipts(page, "undelivered", f"Will retry, as {error.cause}"))
+            receipts = self._receipts(page, "undelivered", f"Will retry, as {error.cause}")
+            changes.entries = receipts.entries
+        if changes.pages or changes.entries:
+            self._ledger.write(changes)
         self._ledger.postpone(key, notice, now + pause, is_strike)
 
     def _passed_on(self, notice: Notice, error: NotDelivered) -> Notice:
         notice_id = stable_id(notice.id, self._address.key)
         title = f"Not delivered to {self._address.name}"
-        body = f"This page was given up, as {error.cause}:\n{notice.title}\n{notice.body}"
+        body = f"This page has not got through, as {error.cause}:\n{notice.title}\n{notice.body}"
         return Notice(
             notice_id, notice_id, title, body, "warning", notice.link, "undelivered", notice.reports
         )

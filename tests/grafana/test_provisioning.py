@@ -90,6 +90,7 @@ def test_grafanas_role_can_only_read(settings, tmp_path):
             "UPDATE models SET live = false",
             "DELETE FROM monitored",
             "SELECT secret_hash FROM logins",
+            "SELECT text FROM fleet_versions",
             "TRUNCATE alerts",
             "DROP TABLE cases",
             "CREATE TABLE mine ()",

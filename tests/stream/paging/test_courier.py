@@ -107,9 +107,21 @@ def test_a_webhook_that_never_answers_is_not_paged_without_end(post, monkeypatch
     test_is_over = threading.Event()
     post.hook.status = lambda page: test_is_over.wait() and 500
     post.queue("alarm")
-    post.run(3600)
+    post.run(2 * 86_400)
     test_is_over.set()
     assert post.outcomes() == [("alarm", "undelivered", w) for w in ("Will retry", "Given up")]
+
+
+def test_a_page_outlasts_a_hang_of_hours(post, monkeypatch):
+    monkeypatch.setattr(sending, "ANSWER_SECONDS", 0.2)
+    hang_is_over = threading.Event()
+    post.hook.status = lambda page: hang_is_over.wait() and 200
+    post.queue("warning")
+    post.run(3 * 3600)
+    hang_is_over.set()
+    monkeypatch.undo()
+    post.run(3 * 3600)
+    assert [what for _, what, _ in post.outcomes()] == ["undelivered", "delivered"]
 
 
 def test_a_dead_address_gathers_no_heap_of_reminders(post):
