@@ -64,11 +64,7 @@ def main() -> None:
             row = {"what": what, **size, "median_seconds": round(statistics.median(times), 3)}
             row["slowest_seconds"] = round(max(times), 3)
             if what == "scrape":
-                for name, series in (
-                    ("series", "_"),
-                    ("alerts", "_alert{"),
-                    ("silent", "_silent{"),
-                ):
+                for name, series in COUNTED.items():
                     row[name] = answer.content.count(f"\ndgawatch{series}".encode())
             report(row, chosen.format)
 

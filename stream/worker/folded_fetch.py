@@ -57,7 +57,7 @@ class FoldingConsumer(driver.Consumer):
         await self._settle()
         fetched = await super()._getmany(active_partitions, timeout)
         self._unsettled = {tp: records[0].offset for tp, records in fetched.items()}
-        fetch = {tp.partition: records for tp, records in fetched.items()}
+        fetch: dict[int, Sequence[Record]] = {tp.partition: own for tp, own in fetched.items()}
         return {tp: [Fold(records, fetch)] for tp, records in fetched.items()}
 
     async def _settle(self) -> None:
