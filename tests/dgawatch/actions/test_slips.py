@@ -31,9 +31,9 @@ def test_up_in_the_wrong_folder_does_not_run_the_site_unpaged(tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     (tmp_path / "connection.json").write_text(json.dumps({"services": ["serve", "notify"]}))
     with pytest.raises(DgawatchError, match="last run with notify"):
-        _refuse_wrong_folder(Settings(), tmp_path)
+        _refuse_wrong_folder(tmp_path, ["serve"])
     (tmp_path / "dgawatch.toml").touch()
-    _refuse_wrong_folder(Settings(), tmp_path)
+    _refuse_wrong_folder(tmp_path, ["serve"])
 
 
 def test_a_misspelt_name_is_no_all_clear_and_a_rename_keeps_the_limits(running):
