@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import StrEnum
+from itertools import batched
 from typing import Annotated
 
 import msgspec
@@ -23,7 +24,8 @@ FormatOption = Annotated[
 
 
 def print_jsonl(objects: Iterable[object]) -> None:
-    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(objects))
+    for some in batched(objects, 10_000, strict=False):
+        sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(some))
     sys.stdout.buffer.flush()
 
 

@@ -27,6 +27,7 @@ from stream.kafka.clients import consumer_config
 from stream.kafka.topics import home_partition
 from stream.messages import AlertMessage
 from stream.patience import patiently
+from stream.stores.fleet_view import keys_of, read_overview, read_units
 from stream.stores.state_store import StateStore, connect_redis
 from stream.worker.processor import Processor
 
@@ -176,3 +177,8 @@ def running_prometheus(program, folder, target):
             yield f"http://{address}"
         finally:
             server.kill()
+
+
+def read_fleet(store, fleet, now):
+    """Every transformer that is not retired, in full."""
+    return read_units(store, fleet, now, keys_of(read_overview(store, fleet, now).units))

@@ -22,6 +22,7 @@ def records(
     names: list[str],
     fleet: Fleet,
     status: NDArray[np.uint8] | None = None,
+    with_reasons: bool = True,
 ) -> Iterator[dict[str, Any]]:
     """Give `status` where the clock has changed it from that of the last reading."""
     now = snapshot(states, names, fleet)
@@ -40,7 +41,9 @@ def records(
                 for kind, level in zip(KINDS, held, strict=True)
                 if level
             ],
-            "reasons": explain(states[unit], fleet.settings_for(names[unit])),
+            "reasons": explain(states[unit], fleet.settings_for(names[unit]))
+            if with_reasons
+            else [],
         }
 
 

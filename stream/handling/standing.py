@@ -8,7 +8,7 @@ from models.units import Fleet
 from stream.handling.reports import Report, engine_report, never_reported, silence_report
 from stream.memo import Memo
 from stream.messages import LIVE, AlertMessage, UnitKey
-from stream.stores.fleet_view import IS_LIVE, Overview, read_units
+from stream.stores.fleet_view import IS_LIVE, Overview, read_in_parts, read_units
 from stream.stores.standing_alerts import AlertRecord
 from stream.stores.state_store import StateStore
 
@@ -24,9 +24,9 @@ class Standing:
             return [engine_report(alert, fleet) for alert in alerts]
 
         def silences(names: list[str]) -> list[Report | None]:
-            view = read_units(self._store, fleet, now, [(LIVE, name) for name in names])
             made = {
                 name: silence_report(view, row, fleet, also.get(name, ()))
+                for view in read_in_parts(self._store, fleet, now, ((LIVE, n) for n in names))
                 for row, (_, name) in enumerate(view.keys)
             }
             return list(map(made.get, names))

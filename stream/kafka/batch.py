@@ -21,7 +21,9 @@ from models.readings import SECOND_US, VALID_NAME, Readings, Source, to_datetime
 from stream.messages import OIL, Reading, UnitKey, as_messages
 
 SOURCE_CODES = {source.name: source.value for source in Source}
-PACKED_TIME = np.dtype([("marker", "V2"), ("seconds", ">u4")])
+PACKED_SECONDS = np.dtype([("marker", ">u2"), ("value", ">u4")])
+PACKED_FLOAT = np.dtype([("marker", "u1"), ("value", ">f8")])
+MARKERS = {PACKED_SECONDS: 0xD6FF, PACKED_FLOAT: 0xCB}
 OIL_RANGES = np.array([(channel.lowest, channel.highest) for channel in OIL_CHANNELS]).T
 
 
@@ -182,13 +184,27 @@ def _column(values: Sequence[Any], dtype: Any, code: Any = None) -> NDArray[Any]
 
 
 def _times_us(times: Sequence[datetime]) -> NDArray[np.int64]:
-    """MessagePack writes whole seconds since 1970 in its shortest form, 15 times as quickly."""
     with suppress(OverflowError):  # Near the year 1.
-        packed, size = msgpack.encode(times), len(times) * PACKED_TIME.itemsize
-        if size and len(packed) - size <= 3:  # The array's own header. Other forms take 4 more.
-            return np.frombuffer(packed[-size:], PACKED_TIME)["seconds"] * np.int64(SECOND_US)
+        if (seconds := _packed(times, PACKED_SECONDS)) is not None:
+            return seconds * np.int64(SECOND_US)
     return np.rint(np.fromiter(map(datetime.timestamp, times), float) * SECOND_US).astype(np.int64)
 
 
 def _numbers(fields: dict[str, Any], names: Sequence[str]) -> NDArray[np.float64]:
-    return np.column_stack([_column(fields[name], np.float64) for name in names])
+    return np.column_stack([_floats(fields[name]) for name in names])
+
+
+def _floats(values: Sequence[float | None]) -> NDArray[np.float64]:
+    if not values or values[0] is None or (packed := _packed(values, PACKED_FLOAT)) is None:
+        return _column(values, np.float64)
+    return packed.astype(np.float64)
+
+
+def _packed(values: Sequence[Any], form: np.dtype[np.void]) -> NDArray[Any] | None:
+    """MessagePack fills an array many times as quickly as NumPy, if every value takes one form."""
+    packed = msgpack.encode(values)
+    start = 1 if len(values) < 16 else 3 if len(values) < 2**16 else 5  # The array's own header.
+    if len(packed) != start + len(values) * form.itemsize:
+        return None
+    items = np.frombuffer(packed, form, offset=start)
+    return items["value"] if (items["marker"] == MARKERS[form]).all() else None

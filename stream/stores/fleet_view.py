@@ -1,11 +1,11 @@
 """The fleet as it is now: the one place where the clock meets the engine's states."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from functools import lru_cache
-from itertools import compress
+from itertools import batched, compress
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,7 @@ from stream.stores.summaries import SUMMARY
 
 KEY = {"namespace": pl.String, "transformer": pl.String}
 IS_LIVE = pl.col("namespace") == LIVE
+UNITS_PER_PART = 5000
 CATCHING_UP_SECONDS = 120
 """A monitor that advanced this lately is working through a backlog, however old its last sample."""
 
@@ -92,14 +93,12 @@ def read_units(store: StateStore, fleet: Fleet, now: float, keys: list[UnitKey])
     return FleetView(units.keys, units.states, judged, silent, status, never, shown)
 
 
-def read_fleet(
-    store: StateStore, fleet: Fleet, now: float, only: UnitKey | None = None
-) -> FleetView:
-    """Return `only` one transformer, or all that are not retired."""
-    if only:
-        return read_units(store, fleet, now, [only])
-    overview = read_overview(store, fleet, now)
-    return replace(read_units(store, fleet, now, keys_of(overview.units)), alerts=overview.alerts)
+def read_in_parts(
+    store: StateStore, fleet: Fleet, now: float, keys: Iterable[UnitKey]
+) -> Iterator[FleetView]:
+    """The same, a few at a time and in their order, since a whole fleet's states fill memory."""
+    for some in batched(keys, UNITS_PER_PART, strict=False):
+        yield read_units(store, fleet, now, list(some))
 
 
 def among(keys: Iterable[UnitKey]) -> pl.Expr:

@@ -19,8 +19,8 @@ from dgawatch.actions.time_option import Span
 from dgawatch.actions.undoing import undo
 from models.gases import FAULT_GASES, GASES
 from models.verdicts import Status
-from stream.stores.fleet_view import read_fleet
 from tests.running import ARC, QUIET, WHO, monitored, sample, write_rows
+from tests.watching import read_fleet
 
 SEEDS = range(int(os.environ.get("ANY_ORDER_SEEDS", "1")))
 

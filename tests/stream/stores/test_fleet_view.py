@@ -8,10 +8,10 @@ from dgawatch.files.fleet_file import load_fleet
 from models.units import Fleet, UnitSettings
 from models.verdicts import Status
 from stream.kafka.topics import home_partition
-from stream.stores.fleet_view import keys_of, read_fleet, read_overview, read_units
+from stream.stores.fleet_view import keys_of, read_overview, read_units
 from stream.stores.standing_alerts import AlertRecord
 from stream.stores.state_store import Update
-from tests.watching import HOSTILE_NAME, Site, alert_message
+from tests.watching import HOSTILE_NAME, Site, alert_message, read_fleet
 
 FOUR_HOURLY = UnitSettings(interval_hours=4)
 
@@ -82,7 +82,7 @@ def test_only_a_live_reading_counts_as_a_listed_units_report(settings):
     site.send("replayed", 1, namespace="replay-1")
     site.close("acknowledged")
     assert read_fleet(site.store, site.fleet, time.time()).never_reported == sorted(names[1:])
-    one = read_fleet(site.store, site.fleet, time.time(), only=("live", "absent"))
+    one = read_units(site.store, site.fleet, time.time(), [("live", "absent")])
     assert (one.keys, one.never_reported) == ([], ["absent"])
 
 
@@ -115,7 +115,7 @@ def test_a_retired_unit_leaves_the_fleet_unless_it_shows_a_sign_of_life(settings
     # Readings are arriving, whatever times they bear.
     assert ("live", "scrapped") in read_fleet(site.store, site.fleet, time.time()).keys
     assert "last-day" not in [name for name, _, _ in statuses(site, 13 * 3600)]
-    own_page = read_fleet(site.store, site.fleet, time.time() + 121, only=("live", "scrapped"))
+    own_page = read_units(site.store, site.fleet, time.time() + 121, [("live", "scrapped")])
     assert own_page.status.tolist() == [Status.alarm]
 
 
@@ -129,7 +129,7 @@ def test_a_warning_gives_way_to_its_alarm_but_a_brief_alarm_outlasts_a_warning(s
     stories = {"up": story("up", "warning", "alarm"), "down": story("down", "alarm", "warning")}
     alerts = {("live", name): records for name, records in stories.items()}
     site.store.save(0, site.store.progress(0), Update(alerts=alerts))
-    shown = {record.alert.id for record in read_fleet(site.store, site.fleet, now).alerts}
+    shown = {record.alert.id for record in read_overview(site.store, site.fleet, now).alerts}
     assert shown == {"up alarm", "down alarm", "down warning"}
 
 

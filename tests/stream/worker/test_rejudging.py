@@ -20,12 +20,11 @@ from stream.kafka.clients import KafkaUnavailable
 from stream.kafka.outbox import Outbox
 from stream.messages import Reading
 from stream.stores.database import connect
-from stream.stores.fleet_view import read_fleet
 from stream.stores.state_store import Overtaken, StateStore
 from stream.worker import rejudging
 from stream.worker.processor import Processor
 from tests.running import ARC, QUIET, Running, monitored, sample
-from tests.watching import published
+from tests.watching import published, read_fleet
 
 HOME = topics.home_partition("t1", 8)
 PAST = [sample("t1", 300), sample("t1", 10), *monitored("t1", range(100, 10, -1))]
