@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 
 COMPARTMENT_WORDS = {
     "tap changer": "tap_changer",
@@ -13,12 +12,13 @@ COMPARTMENT_WORDS = {
 COMPARTMENT_NAME = re.compile(rf" ({'|'.join(COMPARTMENT_WORDS)})(?: |$)", re.MULTILINE)
 
 
-@lru_cache(maxsize=2**17)
 def clean_name(name: str) -> str:
     """Drop outer spaces and invisible characters, and settle the Unicode form.
 
     Every way in calls this. Case and punctuation stay, since T1-A and T1A may be two units.
     """
+    if name.isascii():  # Many times quicker.
+        return name.strip()
     visible = (
         " " if category == "Zs" else character
         for character in name
