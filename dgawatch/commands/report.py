@@ -20,6 +20,7 @@ def report(
     site: Annotated[str, typer.Option(help="Only this site's transformers.")] = "",
 ) -> None:
     """Report on a period: what changed, each alert's handling, the monitors and samples due."""
+    from dgawatch.actions.stages import faults_now
     from dgawatch.commands.handling import alert_list
     from dgawatch.files.options import check_report
     from dgawatch.pages.frame import save_report, write_report
@@ -29,9 +30,12 @@ def report(
     if not (is_pdf := file.suffix.lower() == ".pdf"):
         check_report(file)
     alerts = alert_list()
-    made, clock = period_report(alerts, first, last, site), site_clock(alerts.settings.timezone)
+    made = period_report(alerts, first, last, site, faults_now(alerts.settings, alerts.store))
+    clock = site_clock(alerts.settings.timezone)
     if is_pdf:
         save_report(file, report_pdf(made, clock))
     else:
         write_report(file, TITLE, *report_parts(made, clock))
+    for note in made.notes:
+        say(f"WARNING: {note}")
     say(f"Wrote {file}")

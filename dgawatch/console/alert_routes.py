@@ -14,7 +14,7 @@ from dgawatch.access.roles import Role
 from dgawatch.actions import handling
 from dgawatch.actions.handling import Choice
 from dgawatch.actions.time_option import parse_until
-from dgawatch.console.context import as_json, asked, console, is_api, sent
+from dgawatch.console.context import as_json, asked, console, is_api, refusing_bad_input, sent
 from dgawatch.console.guard import author, needs
 from dgawatch.console.layout import page, part
 from dgawatch.console.openapi import described
@@ -86,9 +86,13 @@ class AlertTimeline(AlertRecord):
 def listing() -> ResponseReturnValue:
     whose, alerts = asked(Whose), console().alerts
     key = (whose.namespace, whose.transformer) if whose.transformer else None
+    found, has_past = (alerts.open(key), False) if is_api() else alerts.open_and_recent(key)
+    if key and not found:
+        with refusing_bad_input():  # "None" for a mistyped name would be an all-clear.
+            if (name := handling.known_name(alerts, *key)) != whose.transformer:
+                raise DgawatchError(f"That name is spelt {name!r}.")
     if is_api():
-        return as_json([alert_record(alert, alerts.settings) for alert in alerts.open(key)])
-    found, has_past = alerts.open_and_recent(key)
+        return as_json([alert_record(alert, alerts.settings) for alert in found])
     body = _part(
         "alert_list.html",
         name=whose.transformer,

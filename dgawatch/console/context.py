@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 
 from dgawatch.access.directory import Directory
 from dgawatch.actions.posting import Intake
-from dgawatch.console.stages import Stages
+from dgawatch.actions.stages import Stages
 from models.errors import DgawatchError
 from models.units import Fleet
 from stream.handling.alert_list import AlertList
@@ -34,7 +34,7 @@ class Console:
         self.directory = Directory(settings)
         self.alerts = AlertList(settings, self._fleet)
         self.intake = Intake(settings)
-        self.stages = Stages(settings)
+        self.stages = Stages(settings, self.store)
         self.exporter = Exporter(settings, fleet)
 
     @property

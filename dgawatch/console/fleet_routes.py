@@ -30,8 +30,12 @@ class FleetPage(Query, frozen=True, kw_only=True):
 
 
 class FleetAnswer(TypedDict):
-    """`counts` is of the whole namespace, whatever the filter. `start` counts from 0."""
+    """`counts` is of the whole namespace, whatever the filter. `start` counts from 0.
 
+    `faults` names each broken stage, for which the statuses may be out of date.
+    """
+
+    faults: list[str]
     counts: dict[str, int]
     matching: int
     start: int
@@ -73,6 +77,7 @@ def fleet() -> ResponseReturnValue:
     listing = list_fleet(ours.overview(), ours.fleet, search, search.page, search.size)
     return as_json(
         FleetAnswer(
+            faults=ours.stages.faults(),
             counts={status.name: count for status, count in listing.counts.items()},
             matching=listing.matching,
             start=listing.start,

@@ -17,7 +17,7 @@ from dgawatch.actions.events import record_work
 from dgawatch.actions.exporting import export_history
 from dgawatch.actions.site import Site
 from dgawatch.actions.time_option import parse_span
-from dgawatch.console.context import as_json, asked, console, is_api, sent
+from dgawatch.console.context import as_json, asked, console, is_api, refusing_bad_input, sent
 from dgawatch.console.guard import author, needs
 from dgawatch.console.layout import page, part
 from dgawatch.console.openapi import described
@@ -179,7 +179,7 @@ def undo() -> ResponseReturnValue:
 @needs(Role.viewer)
 def export() -> ResponseReturnValue:
     name, kind = msgspec.structs.astuple(asked(Export))
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, refusing_bad_input():
         export_history(console().settings, name, path := Path(folder, f"history.{kind}"))
         offered = f"{secure_filename(name) or 'history'}.{kind}"
         return flask.send_file(path.open("rb"), as_attachment=True, download_name=offered)

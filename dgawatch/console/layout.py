@@ -10,7 +10,6 @@ from markupsafe import Markup
 from dgawatch.access.roles import Role
 from dgawatch.console.context import console
 from dgawatch.console.guard import enable_forms, may, visitor
-from dgawatch.console.stages import NO_WORKER
 from dgawatch.pages.frame import served_page
 from dgawatch.pages.views import render_view
 from stream.paging.status import pager_status
@@ -39,8 +38,6 @@ def notices() -> list[str]:
         pager = pager_status(ours.store.client)
         if may(Role.viewer):
             faults = ours.stages.faults() + (pager.problems if pager else [])
-            if not ours.store.workers():
-                faults = list(dict.fromkeys([NO_WORKER, *faults]))
     # In a cluster, only `notify` may have been given the addresses.
     has_addresses = pager.addresses if pager else ours.settings.notify_url or ours.settings.routes
     return faults + [NOBODY_IS_PAGED] * (not has_addresses)

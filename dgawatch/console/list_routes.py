@@ -81,13 +81,16 @@ def pdf() -> ResponseReturnValue:
 def spreadsheet(file: str) -> ResponseReturnValue:
     (name, _, kind), query = file.partition("."), asked(Query)
     query = msgspec.structs.replace(query, namespace=query.namespace or LIVE)
-    return _download(list_file(name, kind, console().alerts, query, asked(Plan).days), file)
+    with refusing_bad_input():
+        return _download(list_file(name, kind, console().alerts, query, asked(Plan).days), file)
 
 
 def _report() -> PeriodReport:
-    period = asked(Period)
+    ours, period = console(), asked(Period)
     with refusing_bad_input():
-        return period_report(console().alerts, period.first, period.last, period.site)
+        return period_report(
+            ours.alerts, period.first, period.last, period.site, ours.stages.faults()
+        )
 
 
 def _download(content: bytes, name: str) -> flask.Response:

@@ -86,13 +86,15 @@ def upload() -> ResponseReturnValue:
     """A file gets a dry run, and is kept for an hour. `confirm` then loads it."""
     asked, client = sent(Upload, as_form=True), console().store.client
     if asked.confirm:
-        if not (kept := client.get(UPLOAD_KEY + asked.confirm)):
+        if not (kept := client.getdel(UPLOAD_KEY + asked.confirm)):  # Two clicks make one load.
             raise DgawatchError(
-                "That dry run is over an hour old, or is loaded. Send the file again."
+                "That dry run is over an hour old, or has been loaded. Data lists each load."
             )
-        answer = _load(*msgspec.msgpack.decode(kept, type=tuple[str, bytes, Upload]))
-        client.delete(UPLOAD_KEY + asked.confirm)
-        return answer
+        try:
+            return _load(*msgspec.msgpack.decode(kept, type=tuple[str, bytes, Upload]))
+        except Exception:
+            client.set(UPLOAD_KEY + asked.confirm, kept, ex=KEPT_SECONDS)
+            raise
     if not (file := flask.request.files.get("file")):
         raise DgawatchError("Choose a file, and send it as the form field `file`.")
     return _try(secure_filename(file.filename or "") or "upload", file.read(), asked)

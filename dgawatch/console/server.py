@@ -129,8 +129,9 @@ def serve(settings: Settings, fleet: Fleet) -> None:
 
 
 def _keep_up(ours: Console) -> None:
-    """Keep Redis's copies in step with PostgreSQL."""
+    """Keep Redis's copies in step with PostgreSQL, and know the stages' states."""
     while True:
+        ours.stages.keep_fresh()
         with suppress(*OUTAGES):
             ours.directory.refresh()
             ours.alerts.journal.sync()

@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 
 from dgawatch.access.roles import Role
 from dgawatch.actions.backups import Backup, last_backup
+from dgawatch.actions.stages import NOT_ANSWERING
 from dgawatch.console.context import as_json, console, is_api
 from dgawatch.console.guard import needs
 from dgawatch.console.layout import notices, page, part
@@ -22,6 +23,7 @@ from stream.retraining.status import read_status
 from stream.stores.database import connect
 from stream.stores.model_store import live_model
 from stream.stores.rejects import recent_rejects
+from stream.stores.state_store import StatesUnavailable
 
 routes = flask.Blueprint("system", __name__)
 
@@ -83,9 +85,9 @@ class System(msgspec.Struct):
     faults: list[str]
     services: list[Service]
     workers: list[Worker]
-    monitors: list[MonitorTrouble]
     model: Model
     last_backup: Backup | None
+    monitors: list[MonitorTrouble] | None = None
     lag: list[Lag] | None = None
     deliveries: list[Deliveries] | None = None
     rejects: list[Rejects] | None = None
@@ -97,8 +99,11 @@ class System(msgspec.Struct):
 @needs(Role.viewer)
 def system() -> ResponseReturnValue:
     found, clock = _from_redis(), console().clock
+    with suppress(*OUTAGES, StatesUnavailable):
+        found.monitors = _monitors()
     with suppress(*OUTAGES):
-        found.lag = _lag()
+        if Service(service="Kafka", state=NOT_ANSWERING) not in found.services:
+            found.lag = _lag()
     with suppress(*OUTAGES):
         found.deliveries, found.rejects = _last_week()
     if is_api():
@@ -119,16 +124,6 @@ def _from_redis() -> System:
         faults=notices(),
         services=[Service(service=name, state=s) for name, s in ours.stages.states().items()],
         workers=[Worker(worker=name, model_version=v) for name, v in ours.store.workers().items()],
-        monitors=[
-            MonitorTrouble(
-                transformer=alert.report.transformer,
-                alert=alert.report.headline,
-                last_reading=alert.report.time,
-                handling=alert.state,
-            )
-            for alert in ours.alerts.open()
-            if alert.report.kind in MONITOR_KINDS
-        ],
         model=Model(
             live_version=live_model(ours.store.client, None).version,
             last_retraining=retraining.outcome if retraining else None,
@@ -138,12 +133,25 @@ def _from_redis() -> System:
     )
 
 
+def _monitors() -> list[MonitorTrouble]:
+    return [
+        MonitorTrouble(
+            transformer=alert.report.transformer,
+            alert=alert.report.headline,
+            last_reading=alert.report.time,
+            handling=alert.state,
+        )
+        for alert in console().alerts.open()
+        if alert.report.kind in MONITOR_KINDS
+    ]
+
+
 def _lag() -> list[Lag]:
-    settings = console().settings
+    settings, stages = console().settings, console().stages
     return [
         Lag(stage=group.removeprefix("dgawatch-"), messages_waiting=sum(lags.values()))
         for group, lags in topics.consumer_lag(settings).items()
-        if group != topics.NOTIFIERS or settings.notify_url
+        if group != topics.NOTIFIERS or stages.expects_notifier()
     ]
 
 

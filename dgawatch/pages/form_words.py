@@ -4,7 +4,8 @@ import re
 
 LABELS = {
     "add --new-names": "tick “Unfamiliar names are new transformers”",
-    "give --lab": "tick “These are laboratory samples”",
+    "--lab": "“Rows are laboratory samples”",
+    "--monitor": "“Rows are a monitor's readings”",
     "give --dash-is-zero": "tick “A dash means not detected”",
     "--dash-is-zero": "“A dash means not detected”",
     "--column": "“Columns”",

@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.readings import Source
-from models.verdicts import Quality
+from models.verdicts import Quality, Status
+
+FEW_READINGS = 60
+GAP_INTERVALS = 8
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,23 @@ class History:
     @cached_property
     def lab_times_us(self) -> set[int]:
         return set(self.time_us[self.source == Source.lab].tolist())
+
+    @cached_property
+    def statuses(self) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
+        """Return rows in the order of judging, and the status from each until the next."""
+        # A late reading carries the status of when it arrived, not of when it was taken.
+        rows = np.flatnonzero(self.quality != Quality.late)
+        rows = rows[np.lexsort((self.status[rows], self.source[rows], self.time_us[rows]))]
+        time_us, status = self.time_us[rows], self.status[rows]
+        heard_us = self.time_us[self.source == Source.monitor]
+        is_silent = np.isin(np.searchsorted(heard_us, time_us, "right") - 1, silences(heard_us))
+        status[is_silent] = np.maximum(status[is_silent], Status.unknown.value)
+        return rows, status
+
+
+def silences(time_us: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Return the places of a monitor's readings after which it stopped for a time."""
+    if len(time_us) <= FEW_READINGS:
+        return np.empty(0, np.intp)
+    steps = np.diff(time_us)
+    return np.flatnonzero(steps > GAP_INTERVALS * np.percentile(steps, 90))

@@ -14,7 +14,7 @@ from models.engine.wording.alerts import fault_sentence
 from models.readings import MINUTE_US, to_datetime
 from models.standards.limits import in_column
 from models.units import Fleet, UnitSettings
-from models.verdicts import Quality, Status
+from models.verdicts import Status
 
 
 def verdict_of(
@@ -56,12 +56,11 @@ def with_lead(verdict: Verdict, state: np.void) -> Verdict:
 
 def with_since(verdict: Verdict, history: History) -> Verdict:
     """Where no alert says since when, take the first reading of the present run of its status."""
-    timely = history.quality != Quality.late
-    time_us, statuses = history.time_us[timely], history.status[timely]
+    rows, statuses = history.statuses
     if verdict.since or not len(statuses) or statuses[-1] != verdict.status:
         return verdict
     start = np.flatnonzero(statuses != verdict.status).max(initial=-1) + 1
-    return replace(verdict, since=to_datetime(time_us[start]))
+    return replace(verdict, since=to_datetime(history.time_us[rows[start]]))
 
 
 def _witnesses(state: np.void, settings: UnitSettings) -> Iterator[Witness]:

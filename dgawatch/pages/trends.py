@@ -7,21 +7,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dgawatch.pages.history import History
+from dgawatch.pages.history import FEW_READINGS, History, silences
 from dgawatch.pages.thinning import thin
 from models.channels import GAS_CHANNELS, OIL_CHANNELS
 from models.gases import JUDGED_GASES
 from models.readings import DAY_US, MICROSECOND, Source
 from models.standards.limits import Limits, figure
-from models.verdicts import Alert, Quality, Status
+from models.verdicts import Alert, Status
 from stream.site_clock import SiteClock
 
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 GAS_LABELS = tuple(gas.label.translate(SUBSCRIPTS) for gas in GAS_CHANNELS[: len(JUDGED_GASES)])
 TIERS = ("caution", "warning", "alarm")
 MOST_MARKED = 500
-FEW_READINGS = 60
-GAP_INTERVALS = 8
 
 type Series = dict[str, Any]
 """`x` is milliseconds on the site's own clock. A `y` of null breaks the line."""
@@ -53,11 +51,11 @@ def _wall_ms(
 
 
 def _status(history: History, wall_ms: NDArray[np.int64], buckets: int) -> Series:
-    # A late reading carries the status of when it arrived, not of when it was taken.
-    timely = np.flatnonzero(history.quality != Quality.late)
-    rows = np.append(timely[np.diff(history.status[timely], prepend=-1) != 0], timely[-1:])
-    rows = rows[thin(history.time_us[rows], history.status[rows].astype(float), buckets)]
-    return {"x": wall_ms[rows], "y": history.status[rows], "names": list(Status.__members__)}
+    rows, status = history.statuses
+    steps = np.flatnonzero(np.diff(status, prepend=-1))
+    steps = np.append(steps, np.arange(len(rows))[-1:])
+    steps = steps[thin(history.time_us[rows[steps]], status[steps].astype(float), buckets)]
+    return {"x": wall_ms[rows[steps]], "y": status[steps], "names": list(Status.__members__)}
 
 
 def _marks(
@@ -119,10 +117,8 @@ def _series(
 ) -> Series:
     rows = thin(time_us, values, buckets)
     x, y, is_dense = wall_ms[rows], values[rows].round(3), len(time_us) > FEW_READINGS
-    if is_dense and kind == "monitor":
+    if kind == "monitor":
         # Break the line where readings stopped, so that silence does not look like data.
-        steps = np.diff(time_us)
-        gaps = np.flatnonzero(steps > GAP_INTERVALS * np.percentile(steps, 90))
-        breaks = np.unique(np.searchsorted(rows, gaps, "right"))
+        breaks = np.unique(np.searchsorted(rows, silences(time_us), "right"))
         x, y = np.insert(x, breaks, x[breaks]), np.insert(y, breaks, np.nan)
     return {"kind": kind, "x": x, "y": y, "isDense": is_dense}

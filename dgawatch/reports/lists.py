@@ -18,6 +18,8 @@ from dgawatch.actions.fleet_list import (
     samples_due,
 )
 from dgawatch.actions.site import Site
+from dgawatch.actions.stages import faults_now
+from dgawatch.output import say
 from dgawatch.pages.frame import save_report
 from dgawatch.pages.records import Record, cells
 from stream.handling.alert_list import AlertList
@@ -54,6 +56,8 @@ LISTS = {"fleet": FleetRecord, "sampling": SampleDue, "alerts": OpenAlert, "chan
 
 def list_file(name: str, kind: str, alerts: AlertList, query: Query, days: int) -> bytes:
     """Return one of `LISTS` as `csv` or `xlsx`. `days` is how far ahead sampling looks."""
+    if query.site and query.namespace == LIVE:
+        live_units(alerts.store, alerts.fleet(), query.site)  # An empty list would reassure.
     clock, header = site_clock(alerts.settings.timezone), list(LISTS[name].__annotations__)
     rows = [cells(record, clock) for record in _records(name, alerts, query, days)]
     if kind == "xlsx":
@@ -65,9 +69,9 @@ def list_file(name: str, kind: str, alerts: AlertList, query: Query, days: int) 
 
 def export_list(name: str, output: Path, alerts: AlertList, site: str, days: int) -> None:
     kind, query = spreadsheet_kind(output), Query(namespace=LIVE, site=site)
-    if site:
-        live_units(alerts.store, alerts.fleet(), site)  # Refuses a site that has none.
     save_report(output, list_file(name, kind, alerts, query, days))
+    for fault in faults_now(alerts.settings, alerts.store):
+        say(f"WARNING: {fault}")
 
 
 def change_record(change: Change) -> ChangeRecord:

@@ -1,9 +1,9 @@
 """What happened to the live fleet, or to one site, over a period."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any, TypedDict
 
 import msgspec
@@ -17,7 +17,8 @@ from dgawatch.pages.records import headings, record_table, text_rows
 from dgawatch.reports.lists import ChangeRecord, change_record
 from dgawatch.reports.pdf import Section, as_pdf
 from models.errors import DgawatchError
-from models.readings import SECOND_US
+from models.readings import MICROSECOND, SECOND_US
+from models.units import Fleet
 from models.verdicts import Status
 from stream.handling.alert_list import AlertList
 from stream.handling.life_cycle import SEEING, latest_report
@@ -31,13 +32,13 @@ from stream.stores.fleet_view import read_units
 TITLE = "Fleet report"
 DEFAULT_DAYS = 91
 PLANNING_DAYS = 91
-NO_WORKER = "No worker was running when this was made, so it may be out of date."
 SECTIONS = {
     "status_changes": ("What changed", "Each status by the readings, at the period's two ends."),
     "alerts": (
         "Alerts in the period",
         "Those that stood at any time in it, counting from when dgawatch raised them. Alerts that "
-        "began and ended in a loaded past are not listed.",
+        "began and ended in a loaded past are not listed. Each is as it was at the period's end, "
+        "and counts as seen only since it last worsened.",
     ),
     "standing": ("Alerts standing today", "Whenever they were raised, the most pressing first."),
     "fleet": ("The fleet today", RANKING),
@@ -52,12 +53,14 @@ SECTIONS = {
     "history_changes": ("Changes to history and settings", "Of every site."),
 }
 STATUS_AT = """(
-    SELECT status FROM readings WHERE transformer_id = transformers.id AND time <= %({})s
-    ORDER BY time DESC, arrival DESC LIMIT 1
+    SELECT status FROM readings WHERE transformer_id = transformers.id AND time < %({0})s
+        AND quality <> 'late' AND NOT (source = 'lab' AND time = %({0}_dated)s)
+    ORDER BY time DESC, array_position(%(statuses)s::text[], status::text) DESC LIMIT 1
 )"""
+"""Before a bound. Of one time's rows, the engine judges the worst last."""
 MONITORED = "FROM readings WHERE transformer_id = transformers.id AND source = 'monitor'"
 BY_UNIT = f"""
-    SELECT transformer, {STATUS_AT.format("start")}, {STATUS_AT.format("end")},
+    SELECT transformer, {STATUS_AT.format("start")}, {STATUS_AT.format("after")},
         (SELECT min(time) {MONITORED}),
         (SELECT count(*) {MONITORED} AND quality = 'good' AND time BETWEEN %(start)s AND %(end)s)
     FROM transformers WHERE namespace = '{LIVE}' AND transformer = ANY(%(names)s) ORDER BY 1
@@ -82,6 +85,7 @@ class StatusChange(TypedDict):
 class HandledAlert(TypedDict):
     alert: str
     raised: datetime
+    worsened: datetime | None
     seen_by: str | None
     minutes_until_seen: int | None
     ended: datetime | None
@@ -116,7 +120,9 @@ class PeriodReport(msgspec.Struct):
     history_changes: list[ChangeRecord]
 
 
-def period_report(alerts: AlertList, first: str, last: str, site: str) -> PeriodReport:
+def period_report(
+    alerts: AlertList, first: str, last: str, site: str, faults: list[str]
+) -> PeriodReport:
     """`first` and `last` are dates or times. Left blank, the period is the last quarter year."""
     now, clock = datetime.now(UTC), site_clock(alerts.settings.timezone)
     end = min(now, parse_span(last, "--to").bounds(needs_zone=False)[1]) if last else now
@@ -128,7 +134,19 @@ def period_report(alerts: AlertList, first: str, last: str, site: str) -> Period
     units = live_units(alerts.store, alerts.fleet(), site)
     alerts.journal.sync()
     with connect(alerts.settings) as database:
-        asked = {"start": start, "end": end, "names": [unit.transformer for unit in units]}
+        after = end + MICROSECOND
+        asked = {
+            "start": start,
+            "start_dated": _as_dated(start, clock),
+            "end": end,
+            "after": after,
+            "after_dated": _as_dated(after, clock),
+            "statuses": list(Status.__members__),
+            "names": [
+                *(unit.transformer for unit in units),
+                *_retired(alerts.fleet(), site, start),
+            ],
+        }
         rows = database.execute(BY_UNIT, asked).fetchall()
         moved = [(name, before, after) for name, before, after, *_ in rows if before != after]
         return PeriodReport(
@@ -136,7 +154,7 @@ def period_report(alerts: AlertList, first: str, last: str, site: str) -> Period
             start=start,
             end=end,
             site=site,
-            notes=[] if alerts.store.workers() else [NO_WORKER],
+            notes=[f"When this was made: {fault}" for fault in faults],
             status_changes=[
                 {"transformer": name, "before": before or "no reading", "after": after}
                 for name, before, after in sorted(moved, key=lambda row: -Status[row[2]])
@@ -160,6 +178,20 @@ def period_report(alerts: AlertList, first: str, last: str, site: str) -> Period
                 if start <= change.made <= end
             ],
         )
+
+
+def _as_dated(bound: datetime, clock: SiteClock) -> datetime:
+    """A date may be stored as midnight UTC, which further west comes before its own day."""
+    return datetime.combine(clock.bare_date(bound) or date.max, datetime.min.time(), UTC)
+
+
+def _retired(fleet: Fleet, site: str, start: datetime) -> list[str]:
+    """Return those that were still in service at the start."""
+    return [
+        name
+        for name, unit in fleet.transformers.items()
+        if unit.retired and unit.retired >= start.date() and site in ("", unit.site)
+    ]
 
 
 def report_parts(report: PeriodReport, clock: SiteClock) -> Iterator[Markup]:
@@ -192,22 +224,25 @@ def _alerts(
     alerts: AlertList, database: psycopg.Connection, start: datetime, end: datetime, site: str
 ) -> Iterator[HandledAlert]:
     episodes = [episode for (episode,) in database.execute(EPISODES, {"start": start, "end": end})]
-    for entries in alerts.journal.entries(episodes).values():
-        by_what = defaultdict(list)
-        for entry in sorted(entries, key=lambda entry: entry.time):
-            what = "seen" if entry.what in SEEING else entry.what
-            by_what["raised" if what == "worsened" else what].append(entry)
-        raised, last = by_what["raised"], latest_report(entries)
-        if not (last and raised[-1].report) or site not in ("", last.site):
+    for timeline in alerts.journal.entries(episodes).values():
+        entries = sorted((e for e in timeline if e.time <= end), key=lambda entry: entry.time)
+        news, last = (
+            [e for e in entries if e.what in ("raised", "worsened")],
+            latest_report(entries),
+        )
+        if not (last and news and (worst := news[-1].report)) or site not in ("", last.site):
             continue
-        seen = by_what["seen"][0] if by_what["seen"] else None
-        waited = (seen.time - raised[0].time).total_seconds() if seen else 0
+        seeing = (e for e in entries if e.what in SEEING)
+        seen = next((e for e in seeing if e.report and e.report.revision >= worst.revision), None)
+        waited = (seen.time - news[-1].time).total_seconds() if seen else 0
+        ends = [entry.time for entry in entries if entry.what == "ended"]
         yield {
-            "alert": raised[-1].report.headline,
-            "raised": raised[0].time,
+            "alert": worst.headline,
+            "raised": news[0].time,
+            "worsened": news[-1].time if news[1:] else None,
             "seen_by": seen.author if seen else None,
             "minutes_until_seen": max(0, round(waited / 60)) if seen else None,
-            "ended": by_what["ended"][-1].time if last.ending else None,
+            "ended": ends[-1] if ends and last.ending else None,
             "how": " ".join(filter(None, [last.ending, last.by and f"by {last.by}:", last.reason])),
         }
 
@@ -221,7 +256,9 @@ def _availability(
     intervals_us = zip(view.keys, view.snapshot.interval_us.tolist(), strict=True)
     for (_, name), interval_us in sorted(intervals_us):
         since, good = monitored[name]
-        seconds = (end - max(start, since)).total_seconds()
+        retired = alerts.fleet().settings_for(name).retired or date.max
+        until = min(end, datetime.combine(retired, datetime.max.time(), UTC))
+        seconds = (until - max(start, since)).total_seconds()
         expected = max(1, round(seconds * SECOND_US / interval_us))
         share = min(100.0, round(100 * good / expected, 1))
         yield {"transformer": name, "good": good, "expected": expected, "percent": share}

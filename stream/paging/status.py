@@ -25,3 +25,7 @@ def withdraw(client: Any) -> None:
 
 def pager_status(client: Any) -> PagerStatus | None:
     return (found := client.get(KEY)) and msgspec.json.decode(found, type=PagerStatus)
+
+
+def is_lasting(client: Any) -> bool:
+    return bool(client.ttl(KEY) == -1)

@@ -4,7 +4,7 @@
 const ASK_EVERY_MS = 2000;
 const RENEW_EVERY_MS = 30000;
 const STALE_AFTER_MS = 12000;
-const title = document.title;
+let title = document.title;
 const banner = document.getElementById("stale");
 let pulse = "";
 let heardAt = Date.now();
@@ -38,11 +38,22 @@ function swap(part, twin) {
   again?.focus({ preventScroll: true });
 }
 
+// Forms are renewed only when what they act on has changed. They close, and keep what was typed.
+function swapForms(part, twin) {
+  if (twin.dataset.state === part.dataset.state) return;
+  for (const input of part.querySelectorAll("input:not([type=hidden])")) {
+    const same = `form[action="${input.form.getAttribute("action")}"] [name="${input.name}"]`;
+    if (input.value !== input.defaultValue) twin.querySelector(same)?.setAttribute("value", input.value);
+  }
+  part.replaceWith(twin);
+}
+
 function renew(html) {
   const fresh = new DOMParser().parseFromString(html, "text/html");
+  title = fresh.title;
   for (const part of document.querySelectorAll("[data-live]")) {
     const twin = fresh.querySelector(`[data-live="${part.dataset.live}"]`);
-    if (twin) swap(part, twin);
+    if (twin) (part.dataset.state ? swapForms : swap)(part, twin);
   }
   dispatchEvent(new Event("renewed"));
 }

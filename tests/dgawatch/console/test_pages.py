@@ -18,19 +18,28 @@ from msgspec.structs import replace
 from benchmarks.harness import is_drained
 from benchmarks.pages import answers, open_page
 from dgawatch.access.directory import Directory
+from dgawatch.access.roles import Role
+from dgawatch.actions.handling import Choice, acknowledge
+from dgawatch.actions.stages import faults_now
 from dgawatch.console.server import create_app
+from dgawatch.pages.history import History
 from dgawatch.pages.thinning import thin
 from dgawatch.pages.verdict import Witness
 from dgawatch.reports import file_reports as reports
 from dgawatch.stack.ports import free_port
-from models.readings import HOUR_US
+from models.readings import HOUR_US, Source
 from models.units import Fleet, UnitSettings
-from models.verdicts import Status
+from models.verdicts import Quality, Status
+from stream.handling.alert_list import AlertList
+from stream.handling.life_cycle import happening
 from stream.kafka.publisher import Publisher
+from stream.paging.status import PagerStatus, announce
+from stream.settings import Route
 from stream.stores.state_store import connect_redis
-from tests.browsing import violations
+from tests.browsing import sign_in, violations
 from tests.running import QUIET
-from tests.watching import Site
+from tests.signing_in import PASSWORD
+from tests.watching import Site, alert_report
 
 NAME = "<b>\"T1'; --</script><img src=x onerror=alert(1)>/../?&#%{x}"
 LAST_HOURS = range(60, 0, -4)
@@ -233,6 +242,68 @@ def test_a_dead_kafka_is_named_and_no_filter_hides_an_alarm_from_the_counts(sett
     assert re.search(r"tile alarm.*?<b>(\d)", client.get("/?name=south").text, re.S)[1] == "1"
 
 
+def test_a_dead_notifier_is_named_from_the_start_unless_grafana_pages(settings):
+    store = Site(settings).store
+    routed = replace(settings, routes=(Route(url="crew@example.org"),))
+    assert any("No notifier" in fault for fault in faults_now(routed, store))
+    announce(store.client, PagerStatus(addresses=1), lasting=True)
+    assert not any("notifier" in fault for fault in faults_now(routed, store))
+
+
+def test_a_mistyped_name_or_site_is_refused_and_not_shown_as_having_no_alerts(settings):
+    Site(settings).send("North", *LAST_HOURS, c2h2=80)
+    client = create_app(settings, Fleet()).test_client()
+    assert client.get("/api/alerts?transformer=North").json
+    for address in (
+        "api/alerts?transformer=north",
+        "alerts?transformer=north",
+        "alerts.csv?site=N",
+    ):
+        assert client.get(f"/{address}").status_code == 400
+    assert "No worker" in str(client.get("/api/fleet").json["faults"])
+
+
+def test_the_status_strip_shows_a_silence_and_the_worst_of_one_days_samples():
+    hours = [*range(100), *range(500, 510), 600, 600]
+    history = History(
+        time_us=np.array(hours) * HOUR_US,
+        gases=np.ones((len(hours), 7)),
+        source=np.array([Source.monitor] * 110 + [Source.lab] * 2, np.uint8),
+        status=np.array([Status.normal] * 110 + [Status.alarm, Status.normal], np.uint8),
+        quality=np.full(len(hours), Quality.good, np.uint8),
+    )
+    rows, status = history.statuses
+    unusual = [(hours[row], Status(s).name) for row, s in zip(rows, status, strict=True) if s]
+    assert unusual == [(99, "unknown"), (600, "alarm")] and status[-1] == Status.alarm
+
+
+def test_an_open_alerts_forms_follow_a_worsening(settings, dgawatch, wait_for, page):
+    Directory(settings).add_account("ana", Role.operator, PASSWORD, "test")
+    alerts = AlertList(settings, Fleet)
+    Site(settings).send("north", *LAST_HOURS)
+    alerts.journal.sync()
+
+    def tell(**changes):
+        report = replace(alert_report("a1", **changes), transformer="")
+        alerts.journal.add([happening(report, datetime.now(UTC))])
+
+    tell(status="warning")
+    acknowledge(alerts, Choice(id="a1"), "Ben")
+    dgawatch.start("serve")
+    wait_for(lambda: answers(settings.pages_url))
+    page.goto(settings.pages_url + "login")
+    sign_in(page)
+    page.goto(settings.pages_url + "alert?id=a1")
+    page.get_by_text("Add a note").click()
+    page.fill("[action=note] [name=reason]", "half typ")
+    assert not page.get_by_role("button", name="Acknowledge").count()
+    tell(status="alarm", revision=2)
+    page.get_by_role("button", name="Acknowledge").wait_for()
+    assert page.input_value("[action=note] [name=reason]") == "half typ"
+    page.get_by_role("button", name="Acknowledge").click()
+    page.get_by_text("Acknowledged by ana").wait_for()
+
+
 def test_a_unit_with_no_monitor_shows_its_ieee_status_and_is_never_told_to_check_one(settings):
     site = Site(settings)
     site.send("sampled", 24 * 600, source="lab")
@@ -329,6 +400,7 @@ def test_redis_down_or_emptied_is_an_error_and_not_a_healthy_fleet(settings):
             answer = client.get(path)
             assert (answer.status_code, "Redis" in answer.text) == (503, True)
             assert "secret" not in answer.text
+    assert emptied.get("/api/system").json["monitors"] is None
     assert down.get("/health").status_code == 503
 
 
