@@ -229,6 +229,7 @@ def _choice(transformer: str, kind: str, alert_id: str, namespace: str = "live")
 
 
 def _print(listing: AlertList, found: Iterable[Handled], output: Format) -> None:
+    from stream.handling.reports import local_time
     from stream.handling.wording import alert_record, handling_in_words
 
     if output is Format.jsonl:
@@ -236,4 +237,6 @@ def _print(listing: AlertList, found: Iterable[Handled], output: Format) -> None
         return
     for alert in found:
         words = f"{alert.report.headline}. {handling_in_words(alert, listing.settings)}."
+        if alert.since:
+            words += f" Open since {local_time(alert.since, listing.settings)}."
         print(f"{printable(words)} (id {alert.report.episode})")

@@ -7,7 +7,7 @@ import typer
 
 from dgawatch.commands.options import By, DryRun, Namespace, Reason, Transformer
 from dgawatch.files.options import FileArgument, ReadOptions, reads_file
-from dgawatch.output import Format, FormatOption, print_jsonl, printable
+from dgawatch.output import Format, FormatOption, print_jsonl, printable, say
 from dgawatch.settings import load_settings
 from models.errors import DgawatchError
 
@@ -82,13 +82,16 @@ def record(
     from dgawatch.actions.events import record_work
     from dgawatch.actions.time_option import parse_time
     from models.readings import Source
+    from stream.site_clock import site_clock
 
-    done = parse_time(time) if time else None
-    event = record_work(load_settings(), Source[work], transformer, by, reason, done, namespace)
+    settings, done = load_settings(), parse_time(time) if time else None
+    event = record_work(settings, Source[work], transformer, by, reason, done, namespace)
     if output is Format.jsonl:
         print_jsonl([event])
     else:
-        print(printable(f"Recorded for {event.transformer}: {work} by {event.remark}"))
+        when = site_clock(settings.timezone).time(event.time)
+        print(printable(f"Recorded for {event.transformer}: {work} at {when} by {event.remark}"))
+        say(f"If that is wrong, `dgawatch retract --source {work}` takes it back.")
 
 
 @app.command(epilog="Example: dgawatch forget replay-20260301-080000-a1b2")

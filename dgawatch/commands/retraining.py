@@ -37,7 +37,7 @@ def label(
         str | None,
         typer.Option(
             help="When the fault was there. Without gases, the transformer's last trusted reading "
-            "up to then is used.",
+            "up to then is used, or that day's laboratory sample if it has one.",
             rich_help_panel="One finding",
         ),
     ] = None,
