@@ -75,7 +75,8 @@ def assert_all_end(process, stop_signal, wait_for):
 def test_up_pages_for_live_alarms_only_and_keeps_its_data(
     dgawatch, start_up, pager, tmp_path, wait_for
 ):
-    site = on_free_ports(Settings(data_dir=tmp_path / "data", notify_url=pager.url))
+    site = Settings(data_dir=tmp_path / "data", notify_url=pager.url, kafka_session_seconds=6)
+    site = on_free_ports(site)
     up, output = start_up(site)
     assert "fleet_file is not set" in output.read_text()
     assert "is in use" in dgawatch("up", settings=on_free_ports(site)).stderr

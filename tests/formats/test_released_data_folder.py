@@ -56,7 +56,8 @@ def test_it_opens_whole_and_pages_nothing_again(dgawatch, release, tmp_path, wai
         return [title for title in pager.titles() if name in title]
 
     with endpoint() as pager:
-        site = on_free_ports(Settings(data_dir=tmp_path / "data", notify_url=pager.url))
+        site = Settings(data_dir=tmp_path / "data", notify_url=pager.url, kafka_session_seconds=6)
+        site = on_free_ports(site)
         with up(release) as servers:
             rows = monitored("quiet", range(100, 0, -1))
             for name in ("standing", "seen"):
