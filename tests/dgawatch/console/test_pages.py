@@ -7,6 +7,7 @@ import signal
 import socket
 import time
 from datetime import UTC, datetime, timedelta
+from importlib.resources import files
 from unittest.mock import patch
 from urllib.parse import parse_qs, urlsplit
 
@@ -22,6 +23,8 @@ from dgawatch.access.roles import Role
 from dgawatch.actions.handling import Choice, acknowledge
 from dgawatch.actions.stages import faults_now
 from dgawatch.console.server import create_app
+from dgawatch.files.options import ReadOptions
+from dgawatch.pages.form_words import in_form_words
 from dgawatch.pages.history import History
 from dgawatch.pages.thinning import thin
 from dgawatch.pages.verdict import Witness
@@ -426,6 +429,15 @@ def test_a_gas_is_marked_by_the_limit_that_judged_it():
     trended = dataclasses.replace(lone, source="monitor")
     assert lone.levels[:3] == [Status.alarm, Status.alarm, Status.normal]
     assert trended.levels[:3] == [Status.warning, Status.alarm, Status.normal]
+
+
+@pytest.mark.parametrize("option", [field.name for field in dataclasses.fields(ReadOptions)])
+def test_the_upload_form_has_each_option_that_a_message_can_name(option):
+    forms = files("dgawatch.pages") / "templates"
+    assert f'name="{option}"' in "".join(
+        (forms / f).read_text() for f in ("data.html", "forms.html")
+    )
+    assert "--" not in in_form_words(f"Give --{option.replace('_', '-')}.")
 
 
 def test_thinning_keeps_every_isolated_peak_and_trough():
