@@ -28,7 +28,8 @@ from stream.messages import LIVE, OIL
 from stream.settings import Settings
 from stream.stores.database import read_columns
 from stream.stores.fleet_view import read_overview, read_units
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import StateStore
 from stream.stores.summaries import summarise
 
 MOST_SHOWN = 10

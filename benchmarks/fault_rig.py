@@ -26,7 +26,8 @@ from stream.kafka.outbox import Letter
 from stream.kafka.topics import READINGS, WORKERS, admin_client, consumer_lag, home_partition
 from stream.messages import Reading
 from stream.patience import OUTAGES
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import StateStore
 
 WORKER_NAMES = ("worker-1", "worker-2")
 SERVICES = dict.fromkeys(WORKER_NAMES, "worker") | {"archiver": "archive", "notifier": "notify"}

@@ -26,7 +26,8 @@ from stream.kafka.outbox import Outbox
 from stream.kafka.topics import ALERTS, READINGS, home_partition
 from stream.messages import LIVE, AlertMessage, Reading, as_messages
 from stream.settings import Settings
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import StateStore
 
 Row = dict[str, object]
 HEALTHY, ARCING = (20, 10, 5, 5, 0), (500, 150, 80, 260, 240)

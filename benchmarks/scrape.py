@@ -16,7 +16,7 @@ from benchmarks.workloads import SIMULATED, Feed, Workload
 from dgawatch.stack.servers import http_answers
 from stream.kafka.outbox import Outbox
 from stream.patience import patiently
-from stream.stores.state_store import connect_redis
+from stream.stores.redis_client import connect_redis
 
 REPEATS = 7
 COUNTED = {"series": "_", "alerts": "_alert{", "silent": "_silent{"}

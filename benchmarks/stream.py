@@ -17,7 +17,7 @@ from dgawatch.settings import child_environment
 from stream.kafka.outbox import Outbox
 from stream.kafka.topics import WORKERS, admin_client
 from stream.settings import Settings
-from stream.stores.state_store import connect_redis
+from stream.stores.redis_client import connect_redis
 
 END = datetime(2026, 1, 1, tzinfo=UTC)
 MOST_READINGS = 9_900_000  # What the simulator makes at once.

@@ -28,7 +28,8 @@ from stream.kafka.decoding import Fetch, decode_in_steps
 from stream.kafka.outbox import Letter, Outbox
 from stream.kafka.topics import ASSESSMENTS, READINGS, WORKERS, home_partition
 from stream.settings import Settings
-from stream.stores.state_store import PREFIX, SEPARATOR, StateStore, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import PREFIX, SEPARATOR, StateStore
 from stream.worker.processor import Processor
 from stream.worker.results import assessment_messages
 

@@ -20,8 +20,9 @@ from stream.kafka.topics import READINGS, home_partition
 from stream.messages import LIVE, as_messages
 from stream.settings import Settings
 from stream.stores.fleet_store import settings_digest
+from stream.stores.redis_client import connect_redis
 from stream.stores.standing_alerts import tell
-from stream.stores.state_store import StateStore, Update, connect_redis
+from stream.stores.state_store import StateStore, Update
 from stream.stores.stored_units import StoredUnits
 from stream.worker.results import draft
 

@@ -96,6 +96,9 @@ class Fleet:
     defaults: UnitSettings = field(default_factory=UnitSettings)
     transformers: dict[str, UnitSettings] = field(default_factory=dict)
 
+    def sites(self) -> list[str]:
+        return sorted({unit.site for unit in (self.defaults, *self.transformers.values())} - {""})
+
     def settings_for(self, transformer: str) -> UnitSettings:
         if settings := self.transformers.get(transformer):
             return settings

@@ -28,7 +28,8 @@ from stream.kafka.topics import home_partition
 from stream.messages import AlertMessage
 from stream.patience import patiently
 from stream.stores.fleet_view import keys_of, read_overview, read_units
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import StateStore
 from stream.worker.processor import Processor
 
 HEALTHY = {"h2": 20, "ch4": 10, "c2h6": 8, "c2h4": 5, "co": 200, "co2": 2000}

@@ -21,7 +21,7 @@ from models.errors import DgawatchError
 from models.names import clean_name
 from stream.settings import Settings
 from stream.stores.database import connect, migrate
-from stream.stores.state_store import connect_redis
+from stream.stores.redis_client import connect_redis
 
 PREFIX = "dgawatch:access:"
 IN_FORCE = PREFIX + "logins"

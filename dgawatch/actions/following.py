@@ -13,7 +13,7 @@ from dgawatch.output import say
 from models.errors import DgawatchError
 from stream.settings import Settings
 from stream.stores.fleet_store import FLEET_KEY
-from stream.stores.state_store import connect_redis
+from stream.stores.redis_client import connect_redis
 
 
 def on_new_settings(settings: Settings, action: Callable[[], object]) -> None:

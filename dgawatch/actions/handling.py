@@ -94,7 +94,7 @@ def declare_outage(
         _require_within(until, LONGEST_OUTAGE, "An outage", alerts)
         if unit:
             known_name(alerts, LIVE, unit)
-        elif site not in {each.site for each in (fleet.defaults, *fleet.transformers.values())}:
+        elif site not in fleet.sites():
             raise DgawatchError(f"No transformer in the fleet file has the site {site!r}.")
         reason = _said(reason, "reason")
     entry = _entry(OUTAGES_EPISODE, "outage", by, reason, target=target, until=until)

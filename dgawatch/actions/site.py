@@ -21,9 +21,10 @@ from stream.settings import Settings
 from stream.stores.changes import changes_locked, last_request
 from stream.stores.database import connect, migrate
 from stream.stores.fleet_store import LiveFleet
+from stream.stores.redis_client import connect_redis
 from stream.stores.staleness import Need, Stale
 from stream.stores.standing_alerts import open_alerts
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores.state_store import StateStore
 
 PATIENCE_SECONDS = 60
 NOTHING_DONE = "Nothing was changed"

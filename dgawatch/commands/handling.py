@@ -216,7 +216,7 @@ def alert_list() -> AlertList:
     from models.units import Fleet
     from stream.handling.alert_list import AlertList
     from stream.stores.fleet_store import LiveFleet
-    from stream.stores.state_store import connect_redis
+    from stream.stores.redis_client import connect_redis
 
     settings = load_settings()
     return AlertList(settings, LiveFleet(connect_redis(settings), Fleet()))
@@ -230,10 +230,10 @@ def _choice(transformer: str, kind: str, alert_id: str, namespace: str = "live")
 
 def _print(listing: AlertList, found: Iterable[Handled], output: Format) -> None:
     from stream.handling.reports import local_time
-    from stream.handling.wording import alert_record, handling_in_words
+    from stream.handling.wording import alert_line, handling_in_words
 
     if output is Format.jsonl:
-        print_jsonl(alert_record(alert, listing.settings) for alert in found)
+        print_jsonl(alert_line(alert, listing.settings) for alert in found)
         return
     for alert in found:
         words = f"{alert.report.headline}. {handling_in_words(alert, listing.settings)}."

@@ -59,7 +59,7 @@ def provision(
     from grafana.prometheus import TOKEN_FILE
     from grafana.provisioning import provision as write_provisioning
     from stream.paging.status import PagerStatus, announce, withdraw
-    from stream.stores.state_store import connect_redis
+    from stream.stores.redis_client import connect_redis
 
     settings = load_settings()
     target = target or f"{settings.serve_host}:{settings.serve_port}"

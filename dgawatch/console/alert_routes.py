@@ -21,9 +21,9 @@ from dgawatch.console.openapi import described
 from models.errors import DgawatchError
 from stream.handling.life_cycle import Handled
 from stream.handling.wording import (
-    AlertRecord,
+    AlertLine,
     TimelineRecord,
-    alert_record,
+    alert_line,
     handling_in_words,
     timeline_records,
 )
@@ -74,14 +74,14 @@ class DeclaredOutage(TypedDict):
     reason: str
 
 
-class AlertTimeline(AlertRecord):
+class AlertTimeline(AlertLine):
     timeline: list[TimelineRecord]
     timeline_is_whole: bool
 
 
 @routes.get("/alerts")
 @routes.get("/api/alerts")
-@described("The open alerts, most pressing first", list[AlertRecord], Whose)
+@described("The open alerts, most pressing first", list[AlertLine], Whose)
 @needs(Role.viewer)
 def listing() -> ResponseReturnValue:
     whose, alerts = asked(Whose), console().alerts
@@ -92,14 +92,14 @@ def listing() -> ResponseReturnValue:
             if (name := handling.known_name(alerts, *key)) != whose.transformer:
                 raise DgawatchError(f"That name is spelt {name!r}.")
     if is_api():
-        return as_json([alert_record(alert, alerts.settings) for alert in found])
+        return as_json([alert_line(alert, alerts.settings) for alert in found])
     body = _part(
         "alert_list.html",
         name=whose.transformer,
         open=alert_table([alert for alert in found if alert.is_listed]),
         past=has_past and alert_table([alert for alert in found if not alert.is_listed]),
         outages=alerts.outages(),
-        sites=console().sites(),
+        sites=console().fleet.sites(),
     )
     return page("Alerts", body, is_live=True)
 
@@ -116,7 +116,7 @@ def one() -> ResponseReturnValue:
     timeline = list(timeline_records(entries, alerts.settings))
     if is_api():
         whole = {"timeline": timeline, "timeline_is_whole": is_whole}
-        return as_json({**alert_record(alert, alerts.settings), **whole})
+        return as_json({**alert_line(alert, alerts.settings), **whole})
     lines = alert.report.lines(alerts.settings)
     body = _part("alert.html", alert=alert, lines=lines, timeline=timeline, is_whole=is_whole)
     return page(alert.report.headline, body, is_live=True)
@@ -124,7 +124,7 @@ def one() -> ResponseReturnValue:
 
 @routes.post("/<any(acknowledge, shelve, unshelve, assign, note, close):verb>")
 @routes.post("/api/<any(acknowledge, shelve, unshelve, assign, note, close):verb>")
-@described(ACTIONS, list[AlertRecord], body=Action)
+@described(ACTIONS, list[AlertLine], body=Action)
 @needs(Role.operator)
 def act(verb: str) -> ResponseReturnValue:
     wanted, alerts, by = sent(Action), console().alerts, author()
@@ -135,7 +135,7 @@ def act(verb: str) -> ResponseReturnValue:
     else:
         changed = getattr(handling, verb)(alerts, wanted, by, wanted.reason)
     if is_api():
-        return as_json([alert_record(alert, alerts.settings) for alert in changed])
+        return as_json([alert_line(alert, alerts.settings) for alert in changed])
     return flask.redirect("./alert?" + urlencode({"id": changed[0].report.episode}), 303)
 
 

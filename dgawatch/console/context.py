@@ -21,7 +21,8 @@ from stream.settings import Settings
 from stream.site_clock import site_clock
 from stream.stores.fleet_store import LiveFleet
 from stream.stores.fleet_view import Overview, read_overview
-from stream.stores.state_store import StateStore, StatesUnavailable, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import StateStore, StatesUnavailable
 
 PLAIN_TEXT = {"Content-Type": "text/plain; charset=utf-8"}
 
@@ -43,10 +44,6 @@ class Console:
 
     def overview(self) -> Overview:
         return read_overview(self.store, self.fleet, time.time())
-
-    def sites(self) -> list[str]:
-        fleet = self.fleet
-        return sorted({unit.site for unit in (fleet.defaults, *fleet.transformers.values())} - {""})
 
 
 def console() -> Console:

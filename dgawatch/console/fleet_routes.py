@@ -61,7 +61,7 @@ def fleet_page() -> str:
         link=partial(_link, search),
         ranking=RANKING,
         namespaces=listing.namespaces,
-        sites=ours.sites(),
+        sites=ours.fleet.sites(),
         open_alerts=open_alert_table(None, overview),
         more=_paging(search, listing),
     )

@@ -50,7 +50,7 @@ def sampling() -> ResponseReturnValue:
     if is_api():
         return as_json(due)
     listed = record_table(due, ours.clock, has_links=True)
-    body = part("sampling.html", listed=listed, count=len(due), plan=plan, sites=ours.sites())
+    body = part("sampling.html", listed=listed, count=len(due), plan=plan, sites=ours.fleet.sites())
     return page("Samples due", body, is_live=True)
 
 
@@ -62,7 +62,7 @@ def report() -> ResponseReturnValue:
     if is_api():
         return as_json(_report())
     content = Markup().join(report_parts(_report(), console().clock))
-    body = part("report.html", content=content, period=asked(Period), sites=console().sites())
+    body = part("report.html", content=content, period=asked(Period), sites=console().fleet.sites())
     return page(TITLE, body)
 
 
@@ -81,6 +81,8 @@ def pdf() -> ResponseReturnValue:
 def spreadsheet(file: str) -> ResponseReturnValue:
     (name, _, kind), query = file.partition("."), asked(Query)
     query = msgspec.structs.replace(query, namespace=query.namespace or LIVE)
+    if console().stages.faults():  # A sheet has no place for the page's notice.
+        file = f"{name}-may-be-out-of-date.{kind}"
     with refusing_bad_input():
         return _download(list_file(name, kind, console().alerts, query, asked(Plan).days), file)
 

@@ -4,6 +4,8 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
+from itertools import chain
+from operator import itemgetter
 from typing import Any, TypedDict
 
 import msgspec
@@ -27,7 +29,7 @@ from stream.messages import LIVE
 from stream.site_clock import SiteClock, site_clock
 from stream.stores.changes import read_changes
 from stream.stores.database import connect
-from stream.stores.fleet_view import read_units
+from stream.stores.fleet_view import read_in_parts
 
 TITLE = "Fleet report"
 DEFAULT_DAYS = 91
@@ -44,7 +46,8 @@ SECTIONS = {
     "fleet": ("The fleet today", RANKING),
     "monitors": (
         "Monitor availability",
-        "Good readings as a share of those expected, from the monitor's first reading on.",
+        "Good readings as a share of those expected, from the monitor's first reading on. The "
+        "lowest is first.",
     ),
     "samples_due": (
         "Samples due",
@@ -52,6 +55,8 @@ SECTIONS = {
     ),
     "history_changes": ("Changes to history and settings", "Of every site."),
 }
+OF_EVERY_UNIT, MOST_PRINTED = ("status_changes", "fleet", "monitors", "samples_due"), 1000
+"""Each row of a PDF takes 100 KB to set, so a large fleet's would fill the server's memory."""
 STATUS_AT = """(
     SELECT status FROM readings WHERE transformer_id = transformers.id AND time < %({0})s
         AND quality <> 'late' AND NOT (source = 'lab' AND time = %({0}_dated)s)
@@ -170,7 +175,7 @@ def period_report(
                 if alert.stands and site in ("", alert.report.site)
             ],
             fleet=[unit.record(clock) for unit in units],
-            monitors=list(_availability(alerts, rows, start, end)),
+            monitors=sorted(_availability(alerts, rows, start, end), key=itemgetter("percent")),
             samples_due=samples_due(units, PLANNING_DAYS, clock),
             history_changes=[
                 change_record(change)
@@ -201,11 +206,16 @@ def report_parts(report: PeriodReport, clock: SiteClock) -> Iterator[Markup]:
 
 
 def report_pdf(report: PeriodReport, clock: SiteClock) -> bytes:
-    sections = [
-        Section(title, meaning, headings(records), text_rows(records, clock))
-        for name, (title, meaning) in SECTIONS.items()
-        for records in [getattr(report, name)]
-    ]
+    sections = []
+    for name, (title, meaning) in SECTIONS.items():
+        records = getattr(report, name)
+        if name in OF_EVERY_UNIT and len(records) > MOST_PRINTED:
+            meaning += (
+                f" These are the first {MOST_PRINTED:,} of {len(records):,}. The web page has them "
+                "all, and a report can be of one site."
+            )
+            records = records[:MOST_PRINTED]
+        sections.append(Section(title, meaning, headings(records), text_rows(records, clock)))
     return as_pdf(TITLE, _introduction(report, clock), sections)
 
 
@@ -252,8 +262,10 @@ def _availability(
 ) -> Iterator[Availability]:
     monitored = {name: (since, good) for name, _, _, since, good in rows if since and since <= end}
     keys = [(LIVE, name) for name in monitored]
-    view = read_units(alerts.store, alerts.fleet(), time.time(), keys)
-    intervals_us = zip(view.keys, view.snapshot.interval_us.tolist(), strict=True)
+    intervals_us = chain.from_iterable(
+        zip(view.keys, view.snapshot.interval_us.tolist(), strict=True)
+        for view in read_in_parts(alerts.store, alerts.fleet(), time.time(), keys)
+    )
     for (_, name), interval_us in sorted(intervals_us):
         since, good = monitored[name]
         retired = alerts.fleet().settings_for(name).retired or date.max

@@ -30,7 +30,8 @@ from stream.retraining.cases import Finding, record_cases
 from stream.retraining.job import retrain_once
 from stream.settings import Settings
 from stream.stores.database import connect
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import StateStore
 
 TRANSFORMERS = 36
 DAYS = 180

@@ -32,7 +32,8 @@ from stream.kafka.topics import ensure_topics
 from stream.paging.routing import read_routing
 from stream.settings import Settings
 from stream.stores.model_store import restore_model
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import StateStore
 
 PATIENCE_SECONDS = 180
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -21,7 +21,8 @@ from stream.messages import LIVE, UnitKey
 from stream.patience import OUTAGES
 from stream.settings import Settings
 from stream.stores.fleet_view import Overview, read_overview
-from stream.stores.state_store import StateStore, StatesUnavailable, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import StateStore, StatesUnavailable
 
 MOST_RECENT = 50
 

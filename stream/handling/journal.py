@@ -31,7 +31,7 @@ from stream.patience import OUTAGES
 from stream.settings import Settings
 from stream.stores.database import DatabaseUnavailable, connect, migrate
 from stream.stores.fleet_store import stored_fleet
-from stream.stores.state_store import connect_redis
+from stream.stores.redis_client import connect_redis
 
 PREFIX = "dgawatch:handling:1:"
 UNARCHIVED, UNSETTLED, COPIED = (PREFIX + name for name in ("unarchived", "unsettled", "copied"))

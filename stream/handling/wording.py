@@ -9,7 +9,7 @@ from stream.handling.reports import local_time
 from stream.settings import Settings
 
 
-class AlertRecord(TypedDict):
+class AlertLine(TypedDict):
     id: str
     revision: int
     namespace: str
@@ -54,7 +54,7 @@ def handling_in_words(alert: Handled, settings: Settings) -> str:
     return f"{words}. With {alert.owner}" if alert.owner else words
 
 
-def alert_record(alert: Handled, settings: Settings) -> AlertRecord:
+def alert_line(alert: Handled, settings: Settings) -> AlertLine:
     report = alert.report
     return {
         "id": report.episode,

@@ -29,8 +29,9 @@ from stream.stores.database import connect
 from stream.stores.fleet_store import LiveFleet
 from stream.stores.fleet_view import read_overview
 from stream.stores.model_store import live_model
+from stream.stores.redis_client import connect_redis
 from stream.stores.rejects import RejectGroup, recent_rejects
-from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, StateStore, connect_redis
+from stream.stores.state_store import LATENCY_BOUNDS_SECONDS, StateStore
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 RECENT = timedelta(minutes=15)

@@ -14,7 +14,8 @@ from stream.paging.conditions import EXPORTER_DOWN, PROMETHEUS_DOWN, Findings
 from stream.patience import OUTAGES
 from stream.settings import Settings
 from stream.stores.database import connect
-from stream.stores.state_store import StateStore, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import StateStore
 
 FULL_BYTES = 50 * 2**20
 DISK, KAFKA, REDIS = "The data disk is full", "Kafka is down", "Redis is down"

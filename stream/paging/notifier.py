@@ -35,7 +35,8 @@ from stream.patience import OUTAGES
 from stream.settings import Settings
 from stream.stores.fleet_store import LiveFleet
 from stream.stores.fleet_view import IS_LIVE, read_overview
-from stream.stores.state_store import StatesUnavailable, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import StatesUnavailable
 
 log = logging.getLogger(__name__)
 

@@ -26,7 +26,7 @@ from stream.stores.model_store import (
     stored_live_model,
     versions_locked,
 )
-from stream.stores.state_store import connect_redis
+from stream.stores.redis_client import connect_redis
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,8 @@ from stream.messages import LIVE
 from stream.patience import patience
 from stream.settings import Settings
 from stream.stores.database import connect
-from stream.stores.state_store import Overtaken, StateStore, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import Overtaken, StateStore
 
 
 def forget_namespace(settings: Settings, namespace: str) -> int:

@@ -18,7 +18,7 @@ from models.errors import DgawatchError
 from models.learning.model import Model, decode_model, default_model, encode_model
 from stream.settings import Settings
 from stream.stores.database import connect, migrate
-from stream.stores.state_store import connect_redis
+from stream.stores.redis_client import connect_redis
 
 log = logging.getLogger(__name__)
 

@@ -6,14 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import batched, chain, compress
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
 import numpy as np
 import redis
 from numpy.typing import NDArray
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from models.engine.state import STATE_FORMAT
 from models.errors import DgawatchError
@@ -21,7 +18,6 @@ from models.units import Fleet
 from stream.kafka.decoding import Record
 from stream.kafka.topics import home_partition
 from stream.messages import UnitKey
-from stream.settings import Settings
 from stream.stores.staleness import Stale, Waiting
 from stream.stores.standing_alerts import AlertRecord, shown_until
 from stream.stores.stored_units import NO_SLOT, StoredUnits, notes_of
@@ -95,24 +91,6 @@ class Update:
     stale: dict[UnitKey, Stale | None] = field(default_factory=dict)
     waiting: dict[UnitKey, Waiting | None] = field(default_factory=dict)
     counts: dict[str, float] = field(default_factory=dict)
-
-
-def connect_redis(settings: Settings) -> redis.Redis:
-    try:
-        # After a bare / ? or # in a password, its start is taken for the server, which errors name.
-        if "@" in "".join(urlsplit(settings.redis_url)[2:]):
-            raise ValueError
-        return redis.Redis.from_url(
-            settings.redis_url,
-            socket_timeout=10,
-            socket_connect_timeout=2,
-            retry=Retry(NoBackoff(), 0),  # Callers decide what is safe to repeat.
-        )
-    except ValueError:  # Its text may quote the password.
-        raise DgawatchError(
-            "redis_url is not valid. Write redis://:PASSWORD@HOST:PORT/0, or rediss:// for TLS, "
-            "with special characters percent-encoded."
-        ) from None
 
 
 def _key(kind: str, partition: int) -> str:

@@ -20,7 +20,8 @@ from stream.messages import AlertMessage, Reading, UnitKey
 from stream.settings import Settings
 from stream.stores.fleet_store import LiveFleet
 from stream.stores.model_store import live_model
-from stream.stores.state_store import Overtaken, Progress, StateStore, Update, connect_redis
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import Overtaken, Progress, StateStore, Update
 
 
 @dataclass(eq=False)

@@ -25,8 +25,8 @@ from stream.paging.notice_ledger import NoticeLedger
 from stream.retraining.cases import site_cases
 from stream.stores.database import connect, migrate
 from stream.stores.model_store import live_model, stored_live_model
+from stream.stores.redis_client import connect_redis
 from stream.stores.standing_alerts import open_alerts
-from stream.stores.state_store import connect_redis
 from tests.watching import Site, published, read_fleet
 
 HOME = topics.home_partition("north-t1", 8)

@@ -15,7 +15,7 @@ from simulator.fleet import simulate_fleet
 from simulator.replay import replay
 from stream.settings import Settings
 from stream.stores.database import connect, migrate
-from stream.stores.state_store import connect_redis
+from stream.stores.redis_client import connect_redis
 
 SECRET = "kafka-secret-4711"
 

@@ -18,7 +18,7 @@ from dgawatch.stack.ports import answers, free_port
 from models.errors import DgawatchError
 from models.units import Fleet
 from stream.stores.database import connect
-from stream.stores.state_store import connect_redis
+from stream.stores.redis_client import connect_redis
 from tests.openid_provider import CLIENT, openid_provider
 from tests.signing_in import PASSWORD, csrf_token, every_route, sign_in
 from tests.watching import Site

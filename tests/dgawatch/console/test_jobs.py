@@ -16,9 +16,11 @@ from benchmarks.pages import find_chromium, headless_chromium
 from dgawatch.access.directory import Directory
 from dgawatch.access.roles import Role
 from dgawatch.console.server import create_app
+from dgawatch.reports import period_report
 from dgawatch.reports.pdf import NO_FONT, Section, as_pdf
 from dgawatch.stack.ports import answers, free_port
 from models.units import Fleet
+from stream.site_clock import SiteClock
 from tests.browsing import needs_pdftotext, pdf_text, sign_in
 from tests.running import ARC, QUIET, TODAY, Running, monitored, sample, write_rows
 from tests.signing_in import PASSWORD
@@ -168,6 +170,20 @@ def test_lists_the_sampling_plan_and_the_report(running, tmp_path):
     system = client.get("/api/system").json
     assert len(system["workers"]) == 1 and "nobody will be paged" in system["faults"][-1]
     assert all(client.get(path).status_code == 200 for path in ("/system", "/report", "/sampling"))
+
+
+@needs_pdftotext
+def test_a_large_fleets_pdf_says_what_it_leaves_out_and_keeps_every_alert(monkeypatch):
+    monkeypatch.setattr(period_report, "MOST_PRINTED", 2)
+    sections = {
+        name: [{"transformer": f"{name}{number}", "status": "alarm"} for number in range(3)]
+        for name in period_report.SECTIONS
+    }
+    times = dict.fromkeys(("made", "start", "end"), TODAY)
+    report = period_report.PeriodReport(**times, site="", notes=[], **sections)
+    printed = pdf_text(period_report.report_pdf(report, SiteClock()))
+    assert "fleet1" in printed and "fleet2" not in printed and "first 2 of 3" in printed
+    assert "alerts2" in printed and "standing2" in printed and "3 alarm" in printed
 
 
 @needs_pdftotext

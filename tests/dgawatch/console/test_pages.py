@@ -38,7 +38,7 @@ from stream.handling.life_cycle import happening
 from stream.kafka.publisher import Publisher
 from stream.paging.status import PagerStatus, announce
 from stream.settings import Route
-from stream.stores.state_store import connect_redis
+from stream.stores.redis_client import connect_redis
 from tests.browsing import sign_in, violations
 from tests.running import QUIET
 from tests.signing_in import PASSWORD
@@ -264,6 +264,7 @@ def test_a_mistyped_name_or_site_is_refused_and_not_shown_as_having_no_alerts(se
     ):
         assert client.get(f"/{address}").status_code == 400
     assert "No worker" in str(client.get("/api/fleet").json["faults"])
+    assert "out-of-date" in client.get("/fleet.csv").headers["Content-Disposition"]
 
 
 def test_the_status_strip_shows_a_silence_and_the_worst_of_one_days_samples():

@@ -28,7 +28,7 @@ from stream.stores.model_store import (
     stored_live_model,
     versions_locked,
 )
-from stream.stores.state_store import connect_redis
+from stream.stores.redis_client import connect_redis
 from tests.sites import PECULIAR_SITE, TYPICAL, accuracy, invented_cases, write_cases
 
 SITE = invented_cases(90, centres=PECULIAR_SITE)

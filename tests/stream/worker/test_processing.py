@@ -20,13 +20,8 @@ from stream.kafka.clients import KafkaUnavailable
 from stream.kafka.outbox import Outbox
 from stream.kafka.publisher import Publisher
 from stream.messages import MAX_REMARK_LENGTH
-from stream.stores.state_store import (
-    Overtaken,
-    StateStore,
-    StatesUnavailable,
-    Update,
-    connect_redis,
-)
+from stream.stores.redis_client import connect_redis
+from stream.stores.state_store import Overtaken, StateStore, StatesUnavailable, Update
 from stream.worker.processor import Processor
 from stream.worker.rejudging import HistoryBehind
 from tests.watching import published
