@@ -92,6 +92,7 @@ def test_an_arc_is_seen_through_to_a_person(dgawatch, start_up, tmp_path, wait_f
         assert len(paged("reminder")) == reminders
 
         # It worsens and pages again. A close of what the phone last saw is refused.
+        phone.evaluate("() => { renew = () => {} }")  # Or it might see the worsening in time.
         post(readings([8, 4, 0], c2h2=30))
         wait_for(lambda: paged("worsened"))
 
