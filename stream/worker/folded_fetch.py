@@ -7,7 +7,7 @@ the folds handed out are settled, and one that was never acknowledged is fetched
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +23,7 @@ from stream.kafka.decoding import Fetch, Record
 
 DROPPED_AFTER_SECONDS = 1.0
 WAITING_FETCH_SECONDS = 3.0
+TOP_UP_SECONDS, SMALL_FETCH_RECORDS = 0.01, 1000
 FETCH_BYTES = 16 * 2**20
 """A backlog comes a partition at a time, so that a state is loaded once for many readings."""
 SPARE_BYTES = 2**17
@@ -57,6 +58,13 @@ class FoldingConsumer(driver.Consumer):
         await self._settle()
         fetched = await super()._getmany(active_partitions, timeout)
         self._unsettled = {tp: records[0].offset for tp, records in fetched.items()}
+        if _is_small_and_stale(fetched):
+            more = await super()._getmany(active_partitions, TOP_UP_SECONDS)
+            for tp, records in more.items():
+                own = fetched.setdefault(tp, [])
+                last = own[-1].offset if own else -1  # A rebalance may have gone back.
+                own += [record for record in records if record.offset > last]
+                self._unsettled[tp] = own[0].offset
         fetch: dict[int, Sequence[Record]] = {tp.partition: own for tp, own in fetched.items()}
         return {tp: [Fold(records, fetch)] for tp, records in fetched.items()}
 
@@ -91,6 +99,15 @@ class FoldingConsumer(driver.Consumer):
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
         """The offsets between two folds are inside the second, and are no gap."""
+
+
+def _is_small_and_stale(fetched: Mapping[TP, Sequence[Record]]) -> bool:
+    """It came while the last was being judged. What has arrived since would wait a turn more."""
+    if not 0 < sum(map(len, fetched.values())) < SMALL_FETCH_RECORDS:
+        return False
+    records = [record for own in fetched.values() for record in own]
+    age = time.time() - max(record.timestamp for record in records) / 1000
+    return age > TOP_UP_SECONDS and sum(len(r.value or b"") for r in records) < SPARE_BYTES
 
 
 @dataclass(slots=True)
