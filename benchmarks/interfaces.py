@@ -121,7 +121,10 @@ def changing(site: TimedSite, alerted: str) -> None:
     [change] = site.run("retract", LONG, "--from", first, "--to", first, *WHO, *JSONL)
     site.run("undo", change["id"], *WHO)
     site.run("record", "calibration", LONG, *WHO)
-    site.run("rename", LONG, "renamed", *WHO)
+    whole = ("--from", first, "--to", now.isoformat())
+    for words in (("retract", LONG, *whole), ("rename", LONG, "renamed")):
+        [change] = site.run(*words, *WHO, *JSONL, label="of a whole history")
+        site.run("undo", change["id"], *WHO, label=f"of that {words[0]}")
     site.settle()
     site.run("label", "found.csv", "--by", "Ana")
     site.run("retrain")

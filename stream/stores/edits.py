@@ -43,6 +43,7 @@ SELECT %(change)s, true, new.* FROM new JOIN into_samples USING (arrival) WHERE 
 def take_out(connection: psycopg.Connection, change: int, where: str, values: Sequence[Any]) -> int:
     """Return how many rows matched."""
     [(count,)] = connection.execute(TAKE_OUT.format(where), [change, *values])
+    _tell_planner(connection)
     return count
 
 
@@ -63,7 +64,14 @@ def put_in(
     parameters = {**new, "change": change, "taken_by": taken_by}
     connection.execute(making_quarters(taken), parameters)
     query = f"WITH new AS (SELECT {values} FROM {taken}), {PUT_IN}"
-    return connection.execute(query, parameters).rowcount
+    count = connection.execute(query, parameters).rowcount
+    _tell_planner(connection)
+    return count
+
+
+def _tell_planner(connection: psycopg.Connection) -> None:
+    """Taking a large change for one row, PostgreSQL would compare each row with every other."""
+    connection.execute("ANALYZE changed_readings (change, added, transformer_id, time, source)")
 
 
 def mark_wrong(connection: psycopg.Connection, change: int) -> None:

@@ -73,5 +73,8 @@ def test_every_value_comes_back_exactly(settings, version):
         assert history.add_assessments(messages) == []
         change = add_change(database, "retract", "", "Ana", "")
         assert take_out(database, change.id, "true", []) == ROWS and not stored("time")
+        # Or the plans that follow are quadratic.
+        [(plan,), *_] = database.execute("EXPLAIN SELECT FROM changed_readings WHERE NOT added")
+        assert f"rows={ROWS} " in plan
         assert put_in(database, change.id, change.id, {}) == ROWS
         assert (stored("*"), set(database.execute("TABLE monitored"))) == before
