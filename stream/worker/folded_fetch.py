@@ -56,7 +56,7 @@ class FoldingConsumer(driver.Consumer):
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
         await self._settle()
-        fetched = await super()._getmany(active_partitions, timeout)
+        fetched = dict(await super()._getmany(active_partitions, timeout))
         self._unsettled = {tp: records[0].offset for tp, records in fetched.items()}
         if _is_small_and_stale(fetched):
             more = await super()._getmany(active_partitions, TOP_UP_SECONDS)
