@@ -108,10 +108,8 @@ def main() -> None:
         strengths, gains = np.array(trials).T
         row = {"batch": "large" if large else "small", "findings": name, "batches": len(trials)}
         row |= {"promoted": int((strengths > 0).sum()), "whole": int((strengths == 1).sum())}
-        report(
-            row | {"gain": round(gains.mean(), 4), "worst_gain": round(gains.min(), 4)},
-            arguments.format,
-        )
+        row |= {"gain": round(float(gains.mean()), 4), "worst_gain": round(float(gains.min()), 4)}
+        report(row, arguments.format)
 
     for large in (True, False):
         corrupted = []
