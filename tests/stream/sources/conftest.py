@@ -52,6 +52,10 @@ class Poll:
             self._spool.close()
             self._thread = None
 
+    def finish_step(self):
+        """Return once what is in the spool has also been acknowledged."""
+        asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self._loop).result()
+
     def heard(self):
         return self._spool.latest("t").current
 

@@ -109,6 +109,9 @@ def test_an_arc_on_a_topic_for_each_gas_is_taken_once_though_both_ends_restart(
     broker.send(retain=True, ch4=90)
     taken((12, 5, 0), (300, 90, 80))
 
+    # Or the broker sends the last gas again, as the start of the next measurement.
+    poll.finish_step()
+    broker.send(unrelated=0)
     broker.stop()
     broker.start()
     broker.send(h2=310, ch4={"value": 90, "quality": "bad"}, c2h2=85)
